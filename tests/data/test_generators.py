@@ -168,7 +168,7 @@ def test_the_contract_finds_each_fault(function, task, problem):
     [
         (lambda rng, n: None, {}, "only parameters with defaults"),
         (lambda rng, seed=0: None, {}, "takes no seed"),
-        (lambda rng: None, {"task": "regression"}, "task must be one of"),
+        (lambda rng: None, {"task": "ranking"}, "task must be one of"),
         (lambda rng: None, {"name": "chains"}, "already a data source"),
         (lambda rng: None, {"name": "aloi"}, "already a data source"),
     ],

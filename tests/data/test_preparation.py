@@ -17,7 +17,14 @@ from boundlab.data.summary import summarise
 from boundlab.data.transform import class_subset, scaled, subset_shape
 from tests.data.plain import contents, dense
 
-KINDS = ["synthetic_multiclass", "noisy_labels", "synthetic_multilabel", "chains", "grids"]
+KINDS = [
+    "synthetic_multiclass",
+    "noisy_labels",
+    "synthetic_multilabel",
+    "synthetic_regression",
+    "chains",
+    "grids",
+]
 
 
 def made(name):
@@ -45,7 +52,7 @@ def test_class_subsets_are_nested_and_have_their_announced_shape(name):
     assert [subset.shape for subset in subsets] == [subset_shape(data, c, 3) for c in range(2, 7)]
     names = [{name.removesuffix(" and others") for name in subset.classes} for subset in subsets]
     assert all(names[i] < names[i + 1] for i in range(4))
-    with pytest.raises(InputError, match=r"^c: must be from 2 to the data's 6 classes"):
+    with pytest.raises(InputError, match=r"^c: must be from (2|1) to the data's 6 (classes|outputs)"):
         class_subset(data, 7, 3)
 
 

@@ -12,6 +12,7 @@ from boundlab.errors import InputError
 
 FORMAT = 1
 _INDEX = "dataset.json"
+_TEXTS = ("classes", "notes", "fitted", "fitted_columns")
 _PARTS = {
     "csr": ("data", "indices", "indptr"),
     "ragged": ("values", "offsets"),
@@ -22,7 +23,8 @@ _PARTS = {
 def save(data: Dataset, folder: str | Path) -> None:
     """Write `data` into `folder`. The same data gives the same bytes."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    index = {"format": FORMAT, "task": data.task, "classes": data.classes, "n_train": data.n_train}
+    index = {"format": FORMAT, "task": data.task, "n_train": data.n_train}
+    index |= {name: getattr(data, name) for name in _TEXTS}
     layouts = {name: _write(getattr(data, name), Path(folder, name)) for name in ("X", "y")}
     Path(folder, _INDEX).write_text(json.dumps(index | layouts), encoding="utf-8")
 
@@ -35,7 +37,8 @@ def open_saved(folder: str | Path) -> Dataset:
             f"{folder}: these arrays have format {index.get('format')}, not {FORMAT}; delete them"
         )
     X, y = (_mapped(index[name], Path(folder, name)) for name in ("X", "y"))
-    return Dataset(X, y, index["task"], tuple(index["classes"]), index["n_train"])
+    texts: dict[str, Any] = {name: tuple(index.get(name, ())) for name in _TEXTS}
+    return Dataset(X, y, index["task"], n_train=index["n_train"], **texts)
 
 
 def _write(value: Any, stem: Path) -> dict[str, Any] | None:

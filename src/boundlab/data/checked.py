@@ -1,6 +1,7 @@
-"""Arrays from an NPZ file or a generator, checked and put in the form of `Dataset`."""
+"""Arrays from a file, a generator or a caller, checked and put in the form of `Dataset`."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,36 @@ def from_arrays(
     if y.shape[:1] != X.shape[:1]:
         raise InputError(f"{where}: X has {X.shape[0]:,} rows, but y has shape {y.shape}")
     task = task or ("multilabel" if y.ndim == 2 and y.shape[1] > 1 else "multiclass")
-    y, names = (_label_sets if task == "multilabel" else _labels)(y, where, classes)
+    y, names = {"multiclass": _labels, "multilabel": _label_sets, "regression": _targets}[task](
+        y, where, classes
+    )
     return Dataset(X, y, task, names)
+
+
+def as_array(values: Any) -> Any:
+    """A sparse matrix as it is, and anything else as an array of numbers or of text, not of Python objects.
+
+    pandas gives objects for words, for columns of mixed types and for its nullable types. Its missing values
+    become NaN among numbers. Among words, and beside anything else, the objects stay, for the caller to refuse.
+    """
+    if sparse.issparse(values):
+        return values
+    array = np.asarray(values)
+    if array.dtype != object:
+        return array
+    import pandas as pd
+
+    kind = pd.api.types.infer_dtype(array.ravel(), skipna=False)
+    if kind in ("string", "boolean", "integer") and not pd.isna(array).any():
+        return np.array(array.tolist())
+    if all(isinstance(item, Real | np.bool_) or item is None or item is pd.NA for item in array.flat):
+        return np.where(pd.isna(array), np.nan, array).astype(np.float64)
+    return array
 
 
 def _array(values: Any, where: str) -> Any:
     try:
-        return canonical(values) if sparse.issparse(values) else np.ascontiguousarray(values)
+        return canonical(values) if sparse.issparse(values) else np.ascontiguousarray(as_array(values))
     except ValueError:
         raise InputError(f"{where}: X and y must be arrays with rows of one length") from None
 
@@ -50,12 +74,20 @@ def _features(X: Any, where: str) -> Matrix:
 
 
 def _labels(y: Any, where: str, classes: Sequence[str] | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf":
+        marks, names = _label_sets(y, where, classes)
+        for i in np.flatnonzero(np.diff(marks.indptr) != 1)[:1]:
+            raise InputError(f"{where}: y[{i}] does not mark exactly one class; is the task multilabel?")
+        return marks.indices, names
     if sparse.issparse(y) or y.size != len(y) or y.dtype.kind not in "biufUS":
         raise InputError(f"{where}: y must hold one number or word per row, not {y.dtype} of shape {y.shape}")
     y = y.ravel()
     if y.dtype.kind == "f":
         for i in np.flatnonzero(~(np.abs(y) < 2.0**63) | (y != np.round(y)))[:1]:
-            raise InputError(f"{where}: y[{i}] is {y[i]}, but a class is a whole number or a word")
+            raise InputError(
+                f"{where}: y[{i}] is {y[i]}, but a class is a whole number or a word; "
+                "for measurements, set `task: regression`"
+            )
         y = y.astype(np.int64)
     values, codes = np.unique(y, return_inverse=True)
     check_count(where, len(values), MAX_CLASSES, "classes")
@@ -85,6 +117,20 @@ def _label_sets(
         raise InputError(f"{where}: multi-label y must hold only 0 and 1, or only −1 and 1")
     relevant = sparse.csr_array(y > 0)
     return label_matrix(relevant.indices, relevant.indptr, y.shape[1]), tuple(classes or numbered(y.shape[1]))
+
+
+def _targets(y: Any, where: str, classes: Sequence[str] | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    if y.ndim > 2 or 0 in y.shape or y.dtype.kind not in "biuf":
+        raise InputError(
+            f"{where}: in regression y must be (n,) or (n, c) numbers, not {y.dtype} of shape {y.shape}"
+        )
+    y = (y.toarray() if sparse.issparse(y) else y).astype(np.float64, copy=False).reshape(y.shape[0], -1)
+    check_count(where, y.shape[1], MAX_CLASSES, "outputs")
+    if classes is not None and y.shape[1] != len(classes):
+        raise InputError(f"{where}: y must have {len(classes)} outputs, not {y.shape[1]}")
+    if fault := first_unusable(y):
+        raise InputError(f"{where}: y[{fault[0]}, {fault[1]}]: {fault[2]}")
+    return y, tuple(classes or numbered(y.shape[1]))
 
 
 def _structured(X: Any, y: Any, task: Any, where: str, classes: Sequence[str] | None) -> Dataset:
@@ -122,7 +168,7 @@ def _check_edges(edges: Ragged, offsets: np.ndarray, task: Task, where: str) -> 
 
 
 def _joined(items: Any) -> Ragged:
-    items = [item if sparse.issparse(item) else np.asarray(item) for item in items]
+    items = [as_array(item) for item in items]
     values = sparse.vstack(items) if sparse.issparse(items[0]) else np.concatenate(items)
     return Ragged(values, np.cumsum([0, *(item.shape[0] for item in items)]))
 

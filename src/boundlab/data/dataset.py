@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Task: TypeAlias = Literal["multiclass", "multilabel", "sequence", "tree", "graph"]
+Task: TypeAlias = Literal["multiclass", "multilabel", "regression", "sequence", "tree", "graph"]
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 VECTOR_TASKS = ("multiclass", "multilabel")
+#: The tasks in which an example is one row of features.
+FLAT_TASKS = (*VECTOR_TASKS, "regression")
 STRUCTURED_TASKS = ("sequence", "tree", "graph")
 
 
@@ -86,10 +88,11 @@ class Dataset:
     |-----------------------|------------------------------------|-------------------------------|
     | multiclass            | (n, d) array, or CSR with int32    | (n,) int32 in 0..c-1          |
     | multilabel            | the same                           | (n, c) CSR of ones, sorted    |
+    | regression            | the same                           | (n, c) float64                |
     | sequence, tree, graph | `Graphs`                           | `Ragged` of int32 in 0..c-1   |
 
-    `classes` names the c labels. If the data came as a training and a test file, the first `n_train` examples are
-    the training file's.
+    `classes` names the c labels, or the c outputs of regression. If the data came as a training and a test file,
+    the first `n_train` examples are the training file's.
     """
 
     X: Any
@@ -97,6 +100,14 @@ class Dataset:
     task: Task
     classes: tuple[str, ...]
     n_train: int | None = None
+    notes: tuple[str, ...] = ()
+    """What was decided in reading it, in sentences."""
+    fitted: tuple[str, ...] = ()
+    """The settings, such as "scale: max_abs", under which one example's values depend on the other examples."""
+    fitted_columns: tuple[str, ...] = ()
+    """The settings under which only the choice of coordinates does, and so d: all inner products are fixed."""
+    columns: tuple[tuple[str, str], ...] = ()
+    """Each column of the table that it was read from, with what became of it."""
 
     @property
     def features(self) -> Matrix:
@@ -124,13 +135,18 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> Dataset:
         """The chosen examples, with repeats; c is unchanged."""
-        return Dataset(self.X[rows], self.y[rows], self.task, self.classes)
+        return replace(self, X=self.X[rows], y=self.y[rows], n_train=None)
 
 
 def label_sets(y: Any) -> Ragged:
-    """Each example's relevant labels as int32: one for multi-class `y`, any number for a multi-label CSR."""
+    """Each example's relevant labels as int32: one for multi-class `y`, any number for a multi-label CSR.
+
+    In regression they are the example's c targets, as float64.
+    """
     if sparse.issparse(y):
         return Ragged(y.indices.astype(np.int32, copy=False), y.indptr.astype(np.int64))
+    if np.ndim(y) == 2:
+        return Ragged(np.asarray(y, dtype=np.float64).reshape(-1), np.arange(len(y) + 1) * y.shape[1])
     return Ragged(np.asarray(y, dtype=np.int32), np.arange(len(y) + 1))
 
 

@@ -84,6 +84,7 @@ _GENERATORS = {
         Generator(digits.digit_strings, "sequence", digits.strings_shape, uses_digits=True),
         Generator(synthetic.synthetic_multiclass, "multiclass", synthetic.multiclass_shape),
         Generator(synthetic.synthetic_multilabel, "multilabel", synthetic.multilabel_shape),
+        Generator(synthetic.synthetic_regression, "regression", synthetic.regression_shape),
         Generator(synthetic.random_labels, "multiclass", synthetic.random_labels_shape),
         Generator(synthetic.random_label_sets, "multilabel", synthetic.random_label_sets_shape),
         Generator(synthetic.noisy_labels, "multiclass", synthetic.indicator_shape),
@@ -96,9 +97,18 @@ _GENERATORS = {
 }
 
 
+#: Built-in sources whose names a plug-in may take, since plug-ins had them first.
+_YIELDING = ("synthetic_regression", "fashion_mnist", "mnist_784")
+
+
 def generator_names() -> list[str]:
     """The built-in generators, then those of plug-ins."""
     return list(_GENERATORS)
+
+
+def own_generator_names() -> list[str]:
+    """Those of plug-ins alone, with any that took a built-in's name."""
+    return [name for name, found in _GENERATORS.items() if found.shape is None]
 
 
 def find_generator(name: str | None) -> Generator | None:
@@ -109,12 +119,13 @@ def generator(function: Any = None, /, *, task: Task = "multiclass", name: str |
     """Register `f(rng, **parameters) -> (X, y)` as a data source, named after the function.
 
     `rng` is a seeded `numpy.random.Generator`, and must be the only source of randomness. Each parameter needs a
-    default; a study sets it under `params`, or sweeps it. A parameter `c` is the number of classes.
+    default; a study sets it under `params`, or sweeps it. A parameter `c` is the number of classes, or of outputs.
 
     | task        | X                                               | y                                  |
     |-------------|-------------------------------------------------|------------------------------------|
     | multiclass  | (n, d), dense or sparse                         | (n,) in 0..c−1                     |
     | multilabel  | the same                                        | (n, c) of 0 and 1, dense or sparse |
+    | regression  | the same                                        | (n,) or (n, c) numbers             |
     | sequence    | a list of (length, d) matrices                  | a list of (length,) labels         |
     | tree, graph | a list of pairs: such a matrix and (m, 2) edges | the same                           |
     """
@@ -132,7 +143,8 @@ def generator(function: Any = None, /, *, task: Task = "multiclass", name: str |
         if any(argument.name == "seed" for argument in arguments[1:]):
             raise InputError(f"{origin}: a generator takes no seed, since rng is already seeded")
         owner = _GENERATORS[key].function.__module__ if key in _GENERATORS else function.__module__
-        if owner != function.__module__ or key == "digits" or key in catalogue.CATALOGUE:
+        taken = owner != function.__module__ or key == "digits" or key in catalogue.CATALOGUE
+        if taken and not (key in _YIELDING and owner in (function.__module__, synthetic.__name__)):
             raise InputError(f"{origin}: there is already a data source named {key!r}")
         _GENERATORS[key] = Generator(function, task)
         return function
@@ -160,7 +172,7 @@ def check_generator(name: str) -> list[str]:
         problems.append("one seed gives two data sets; draw every random number from rng")
     if replace(data.shape, nnz=0) != replace(found.expected_shape({}) or data.shape, nnz=0):
         problems.append(f"its shape is {data.shape}, not the announced {found.expected_shape({})}")
-    if data.c < 2:
+    if data.c < 2 and data.task != "regression":
         problems.append("it has only one class")
     return problems
 

@@ -144,6 +144,11 @@ def fit_map(X: Matrix, spec: KernelSpec, seed: int) -> FeatureMap:
 def mapped(data: Dataset, spec: KernelSpec, seed: int) -> Dataset:
     """The data with each feature row x replaced by φ(x), in the same precision."""
     features = fit_map(data.features, spec, seed)(data.features, data.features.dtype)
+    chosen = spec.chosen_map(len(features))
+    if chosen == "nystroem":
+        data = replace(data, fitted=(*data.fitted, "kernel.map: nystroem"))
+    elif chosen == "exact":
+        data = replace(data, fitted_columns=(*data.fitted_columns, "kernel.map: exact"))
     if isinstance(data.X, Graphs):
         return replace(data, X=Graphs(Ragged(features, data.X.tokens.offsets), data.X.edges))
     return replace(data, X=features)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from boundlab.data.dataset import VECTOR_TASKS, Dataset
+from boundlab.data.dataset import FLAT_TASKS, VECTOR_TASKS, Dataset
 from boundlab.data.limits import within_memory
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers import arff, conll, libsvm, npz, ocr, table
@@ -22,7 +22,7 @@ _FORMATS = {
     "libsvm": (libsvm.read, VECTOR_TASKS, ("features",)),
     "arff": (arff.read, VECTOR_TASKS, ("labels", "label_file", "ignore")),
     "csv": (table.read, VECTOR_TASKS, ("labels", "ignore", "separator", "decimal", "header")),
-    "npz": (npz.read, VECTOR_TASKS, ()),
+    "npz": (npz.read, FLAT_TASKS, ()),
     "conll": (conll.read_columns, ("sequence",), (*_TOKENS, "columns")),
     "conllu": (conll.read_treebank, ("sequence", "tree"), _TOKENS),
     "ocr": (ocr.read, ("sequence", "multiclass"), ("train_folds",)),

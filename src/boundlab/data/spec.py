@@ -14,7 +14,7 @@ _HEX_DIGITS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
 
 
 class DataSpec(ReadOptions):
-    """Where a data set comes from, how it is read, and how its features are prepared."""
+    """Where a data set comes from, how it is read, and how its labels and features are prepared."""
 
     source: str | None = None
     path: str | None = Field(None, min_length=1)
@@ -24,6 +24,7 @@ class DataSpec(ReadOptions):
     checksum: str | None = None
     test_checksum: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
+    label_noise: float = Field(0.0, ge=0, le=1)
     scale: Scale = "none"
     kernel: KernelSpec | None = None
 

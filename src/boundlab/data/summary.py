@@ -19,14 +19,14 @@ def summarise(data: Dataset) -> dict[str, Any]:
 
     `nnz` counts non-zero features and `kappa` is the largest norm of a row. A row is an example, or a token in
     structured data. `duplicate_rows` counts examples whose input equals an earlier one's. `model_bytes` is the size
-    of (d, c) weights in float64, with (c, c) more for the edges of structured data.
+    of (d, c) weights in float64, with (c, c) more for the edges of structured data. `largest_target` is the largest
+    norm of an example's targets in regression. `fitted` and `fitted_columns` are those of `Dataset`.
     """
     X = data.features
     norms = row_norms(X)
     nnz = count_nonzero(X)
     structured = isinstance(data.X, Graphs)
     labels = data.y if structured else label_sets(data.y)
-    counts = np.bincount(labels.values, minlength=data.c)
     sizes = np.diff(labels.offsets)
     facts: dict[str, Any] = {
         "task": data.task,
@@ -38,17 +38,24 @@ def summarise(data: Dataset) -> dict[str, Any]:
         "density": nnz / (X.shape[0] * data.d),
         "storage": "sparse" if data.shape.sparse else "dense",
         "kappa": float(norms.max()),
-        "rare_classes": int((counts < RARE_BELOW).sum()),
-        "unused_classes": int((counts == 0).sum()),
         "empty_rows": int((norms == 0).sum()),
         "duplicate_rows": _duplicates(data),
         "model_bytes": 8 * data.c * (data.d + structured * data.c),
     }
+    if data.task == "regression":
+        facts |= {"largest_target": float(row_norms(data.y).max())}
+    else:
+        counts = np.bincount(labels.values, minlength=data.c)
+        facts |= {
+            "rare_classes": int((counts < RARE_BELOW).sum()),
+            "unused_classes": int((counts == 0).sum()),
+        }
     if data.task == "multilabel":
         facts |= {"labels_per_row": float(sizes.mean()), "unlabelled_rows": int((sizes == 0).sum())}
     if structured:
         facts |= {"tokens": X.shape[0], "longest": int(sizes.max())}
-    return facts | {"notes": _notes(facts, data.classes)}
+    facts |= {"fitted": list(data.fitted), "fitted_columns": list(data.fitted_columns)}
+    return facts | {"notes": [*data.notes, *_notes(facts, data.classes)]}
 
 
 def _duplicates(data: Dataset) -> int:
@@ -81,6 +88,11 @@ def _notes(facts: dict[str, Any], classes: tuple[str, ...]) -> list[str]:
             0,
             f"The largest row norm is κ = {facts['kappa']:,.1f}. The bounds grow with κ or κ², so expect them "
             "to be vacuous; `scale: unit` makes κ = 1.",
+        )
+    if facts["fitted"]:
+        notes.append(
+            f"Under {' and '.join(f'`{setting}`' for setting in facts['fitted'])}, each example depends on the "
+            "others, so a test example is not independent of a training sample from the same file."
         )
     if pair := lookalikes(classes):
         notes.append(f"The classes {pair[0]!r} and {pair[1]!r} look alike. They are kept apart.")

@@ -1,4 +1,4 @@
-"""Synthetic multi-class and multi-label families. Every row has norm 1, and none needs an n × c array."""
+"""Synthetic multi-class, multi-label and regression families. Every row has norm 1, and labels need no n × c array."""
 
 from math import ceil, log2, pi, sqrt
 from typing import Annotated, Any, Literal
@@ -8,7 +8,7 @@ from pydantic import Field
 from scipy import sparse
 
 from boundlab.data.dataset import Matrix, Shape, Task
-from boundlab.data.limits import MAX_CLASSES, MAX_ENTRIES, MAX_FEATURES, check_count
+from boundlab.data.limits import MAX_CLASSES, MAX_ENTRIES, MAX_FEATURES, MAX_VALUE, check_count
 from boundlab.data.matrices import BLOCK, Rows, label_matrix, row_blocks
 
 Rng = np.random.Generator
@@ -67,6 +67,26 @@ def synthetic_multilabel(
     _fill_sphere(rng, X[:, 2 * groups : -1], sqrt((d - 1 - 2 * groups) / d))
     X[:, -1] = sqrt(1 / d)
     return X, label_matrix(labels.ravel(), np.arange(n + 1) * groups, c)
+
+
+def synthetic_regression(
+    rng: Rng,
+    n: Count = 2000,
+    c: Annotated[int, Field(ge=1, le=MAX_CLASSES)] = 5,
+    d: Count = 20,
+    rank: Count = 2,
+    noise: Annotated[float, Field(ge=0, le=MAX_VALUE)] = 0.1,
+) -> tuple[Matrix, np.ndarray]:
+    """c related tasks on the sphere: y = Wx, plus independent errors that are uniform on ±`noise`.
+
+    W's rows are unit vectors in one random subspace of min(rank, d) dimensions, so |yⱼ| ≤ 1 + noise. A larger c
+    keeps the inputs and the first rows of W.
+    """
+    X = _fixed_inputs(rng, n, d, "sphere")
+    basis = np.linalg.qr(rng.standard_normal((d, min(rank, d))))[0]
+    mixtures = np.empty((c, basis.shape[1]))
+    _fill_sphere(rng, mixtures, 1)
+    return X, X @ basis @ mixtures.T + rng.uniform(-noise, noise, (n, c))
 
 
 def random_labels(
@@ -167,6 +187,11 @@ def multiclass_shape(n: int, c: int, d: int, **_: Any) -> Shape:
 
 def multilabel_shape(n: int, c: int, d: int, **_: Any) -> Shape:
     return dense_shape("multilabel", n, c, d)
+
+
+def regression_shape(n: int, c: int, d: int, **_: Any) -> Shape:
+    check_count("params", n * c, MAX_ENTRIES, "targets")
+    return dense_shape("regression", n, c, d)
 
 
 def random_labels_shape(n: int, c: int, d: int, inputs: Inputs, **_: Any) -> Shape:

@@ -24,6 +24,7 @@ def scaled(data: Dataset, scale: str, dtype: Any = np.float64) -> Dataset:
         X = _divided(X, row_norms(X), 0, dtype)
     elif scale == "max_abs":
         X = _divided(X, _largest_in_columns(X), 1, dtype)
+        data = replace(data, fitted=(*data.fitted, "scale: max_abs"))
     else:
         raise InputError(f"scale: should be none, unit or max_abs, not {scale!r}")
     if isinstance(data.X, Graphs):
@@ -54,8 +55,8 @@ def _divided(X: Matrix, divisors: np.ndarray, axis: int, dtype: Any) -> Matrix:
 def class_subset(data: Dataset, c: int, seed: int) -> Dataset:
     """`data` on c of its classes, chosen at random so that a larger c adds to those of a smaller one.
 
-    Multi-class data keeps those classes' examples. Multi-label data keeps every example. So does structured data,
-    in which the last class chosen also stands for all that were not.
+    Multi-class data keeps those classes' examples. Multi-label and regression data keep every example. So does
+    structured data, in which the last class chosen also stands for all that were not.
     """
     order = _chosen(data, c, seed)
     if c == data.c:
@@ -64,6 +65,8 @@ def class_subset(data: Dataset, c: int, seed: int) -> Dataset:
     classes = [data.classes[j] for j in kept]
     if data.task == "multilabel":
         return replace(data, y=canonical(data.y[:, kept]), classes=tuple(classes))
+    if data.task == "regression":
+        return replace(data, y=np.ascontiguousarray(data.y[:, kept]), classes=tuple(classes))
     rest = int(np.searchsorted(kept, order[-1]))
     codes = np.full(data.c, rest, np.int32)
     codes[kept] = np.arange(c)
@@ -71,7 +74,9 @@ def class_subset(data: Dataset, c: int, seed: int) -> Dataset:
         classes[rest] += " and others"
         return replace(data, y=Ragged(codes[data.y.values], data.y.offsets), classes=tuple(classes))
     rows = np.flatnonzero(np.isin(data.y, kept))
-    return Dataset(data.X[rows], codes[data.y[rows]], data.task, tuple(classes), _given(data, rows))
+    return replace(
+        data, X=data.X[rows], y=codes[data.y[rows]], classes=tuple(classes), n_train=_given(data, rows)
+    )
 
 
 def subset_shape(data: Dataset, c: int, seed: int) -> Shape:
@@ -84,13 +89,14 @@ def subset_shape(data: Dataset, c: int, seed: int) -> Shape:
     return replace(data.shape, n=len(rows), c=c, nnz=nnz, rows=len(rows), n_train=_given(data, rows))
 
 
-def check_subset(classes: int, c: int) -> None:
-    if not min(2, classes) <= c <= classes:
-        raise InputError(f"c: must be from 2 to the data's {classes:,} classes, not {c:,}")
+def check_subset(shape: Shape, c: int) -> None:
+    least, what = (1, "outputs") if shape.task == "regression" else (2, "classes")
+    if not min(least, shape.c) <= c <= shape.c:
+        raise InputError(f"c: must be from {least} to the data's {shape.c:,} {what}, not {c:,}")
 
 
 def _chosen(data: Dataset, c: int, seed: int) -> np.ndarray:
-    check_subset(data.c, c)
+    check_subset(data.shape, c)
     return np.random.default_rng(seed).permutation(data.c)[:c]
 
 

@@ -17,7 +17,7 @@ from boundlab.study import pins, plugins
 from boundlab.study.job import output_of
 from boundlab.study.jobs import Jobs
 from boundlab.study.keys import code_digest, digest, library_versions
-from boundlab.study.messages import under_key
+from boundlab.study.messages import under_key, validated
 from boundlab.study.storage import atomic, sha256
 from boundlab.study.study import Study
 
@@ -44,18 +44,18 @@ class Datasets:
         pins.enforce(study.root, pinned(study, self.hashes), study.file)
 
     def parameters(self, name: str) -> dict[str, Any]:
-        """What a sweep may set in this data set: its generator's parameters."""
+        """What a sweep may set in this data set: `label_noise`, and its generator's parameters."""
+        spec = self._study.config.datasets[name]
         with under_key(f"datasets.{name}"):
-            return sources.parameters(self._study.config.datasets[name])
+            return {"label_noise": spec.label_noise} | sources.parameters(spec)
 
     def prepared(self, name: str, params: dict[str, Any], classes: int | None) -> Prepared:
-        """The data set with these generator parameters, cut down to this many classes."""
+        """The data set with these values of its `parameters`, cut down to this many classes."""
         identity = digest(name, params, classes)
         if identity not in self._prepared:
             spec = self._study.config.datasets[name]
-            spec = spec.model_copy(update={"params": spec.params | params}) if params else spec
             with under_key(f"datasets.{name}"):
-                self._prepared[identity] = self._prepare(name, spec, classes)
+                self._prepared[identity] = self._prepare(name, _swept(spec, params), classes)
         return self._prepared[identity]
 
     def _prepare(self, name: str, spec: DataSpec, classes: int | None) -> Prepared:
@@ -70,7 +70,7 @@ class Datasets:
         elif shape is None:
             raise NotFetched(name)
         elif classes:
-            check_subset(shape.c, classes)
+            check_subset(shape, classes)
             shape = replace(shape, c=classes)
         raw_bytes = _bytes(replace(shape, itemsize=8))
         if spec.kernel:
@@ -96,7 +96,7 @@ class Datasets:
     def _parse(self, name: str, spec: DataSpec, own: list[str]) -> str:
         """Done while planning, since sizes must be checked and jobs sized before any job starts."""
         key = digest(
-            spec.model_dump(mode="json", exclude={"scale", "kernel"}),
+            spec.model_dump(mode="json", exclude={"label_noise", "scale", "kernel"}),
             self.hashes[name],
             [plugins.fingerprint(Path(file), with_bounds=False) for file in own],
             [code_digest("data.sources"), code_digest("data.arrays"), library_versions()],
@@ -110,6 +110,15 @@ class Datasets:
                 draft.mkdir()
                 arrays.save(data, draft)
         return folder
+
+
+def _swept(spec: DataSpec, values: dict[str, Any]) -> DataSpec:
+    """A generator that has a parameter `label_noise` of its own gets the swept value itself."""
+    generated = {key: values[key] for key in sources.parameters(spec) if key in values}
+    changes = {key: value for key, value in values.items() if key not in generated}
+    if generated:
+        changes["params"] = spec.params | generated
+    return validated(DataSpec, spec.model_dump(exclude_unset=True) | changes) if changes else spec
 
 
 def file_hashes(study: Study) -> tuple[dict[str, dict[str, str]], list[str]]:
@@ -142,4 +151,5 @@ def pinned(study: Study, hashes: dict[str, dict[str, str]]) -> dict[str, str]:
 
 
 def _bytes(shape: Shape) -> float:
-    return shape.nnz * (shape.itemsize + 4 * shape.sparse) + 32 * shape.rows
+    targets = 8 * shape.n * shape.c * (shape.task == "regression")
+    return shape.nnz * (shape.itemsize + 4 * shape.sparse) + 32 * shape.rows + targets

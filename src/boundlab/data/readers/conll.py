@@ -62,7 +62,14 @@ class _Corpus:
             columns, offsets, self._options.templates or _DEFAULT_TEMPLATES, self._options.min_count
         )
         y, classes = self._labels.finish_tags()
-        return Dataset(Graphs(Ragged(X, offsets), edges), Ragged(y, offsets), task, classes, n_train)
+        return Dataset(
+            Graphs(Ragged(X, offsets), edges),
+            Ragged(y, offsets),
+            task,
+            classes,
+            n_train,
+            fitted=("templates",),
+        )
 
 
 def _sentences(path: Path) -> Iterator[list[Line]]:

@@ -3,13 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from boundlab.data import arrays, sources
-from boundlab.data.kernels import mapped
+from boundlab.data.preparation import prepared
 from boundlab.data.spec import DataSpec
 from boundlab.data.summary import summarise
-from boundlab.data.transform import class_subset, scaled
 from boundlab.study.storage import write_json
 
 
@@ -18,10 +15,6 @@ def run(
 ) -> None:
     settings = DataSpec.model_validate(spec)
     data = arrays.open_saved(Path(parsed)) if parsed else sources.read(settings, Path())
-    if classes:
-        data = class_subset(data, classes, seed)
-    if settings.kernel:
-        data = mapped(scaled(data, settings.scale, np.dtype("float64")), settings.kernel, seed)
-    data = scaled(data, "none" if settings.kernel else settings.scale, np.dtype(precision))
+    data = prepared(data, settings, seed, classes, precision)
     arrays.save(data, folder)
     write_json(folder / "summary.json", summarise(data))
