@@ -24,17 +24,22 @@ def small_problem(task, n=14, d=4, c=5, seed=0):
     scores = X @ rng.standard_normal((d, c)) + 0.05 * rng.standard_normal((n, c))
     if task == "multiclass":
         return X, scores.argmax(axis=1), c
+    if task == "regression":
+        return X, scores, c
     relevant = scores > 0
     relevant[1], relevant[2], X[1:3] = False, True, X[1:3] / 10
     return X, sparse.csr_array(relevant, dtype=np.int32), c
 
 
-def reference_minimum(X, y, c, loss, penalty):
+def reference_minimum(X, y, c, loss, penalty, intercept=False):
     """cvxpy's minimum, good to about 1e-7."""
     W = cp.Variable((X.shape[1], c))
-    relevant = y.toarray() > 0 if sparse.issparse(y) else np.eye(c, dtype=bool)[y]
+    if loss.task == "regression":
+        total = cp.sum_squares(X @ W + np.full((len(X), 1), float(intercept)) @ cp.Variable((1, c)) - y) / 2
+    else:
+        total = _total_loss(X @ W, y.toarray() > 0 if sparse.issparse(y) else np.eye(c, dtype=bool)[y], loss)
     regulariser, constraints = _penalty(W, penalty)
-    objective = _total_loss(X @ W, relevant, loss) / len(X) + regulariser
+    objective = total / len(X) + regulariser
     return cp.Problem(cp.Minimize(objective), constraints).solve(cp.CLARABEL)
 
 

@@ -11,7 +11,7 @@ from boundlab.losses.contract import check_loss
 from boundlab.solvers.sgd import sgd
 from tests.losses.plain import LOSSES, label
 
-BUILT_IN = sorted({loss.name for loss in LOSSES})
+BUILT_IN = sorted({loss.name for loss in LOSSES} | {"squared"})
 CONSTANTS = {"task": "multiclass", "lipschitz": 1, "lipschitz_2": 1, "at_zero": 1}
 
 
@@ -78,6 +78,19 @@ def test_the_loss_in_the_manual_passes_and_trains(request):
     assert check_loss("weston_watkins") == []
     (W,) = sgd(np.eye(3), np.arange(3), 3, registry.make_loss("weston_watkins"), 0.01, "paper", [30], 0)
     assert W.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+def test_a_users_regression_loss_may_take_the_name_squared():
+    @boundlab.loss(task="regression", lipschitz=np.inf, lipschitz_2=np.inf, at_zero=np.inf, smoothness=2)
+    def squared(scores, labels, gradient):
+        gradient[:] = 2 * (scores - labels)
+        return gradient @ gradient / 4
+
+    loss = registry.make_loss("squared")
+    assert "squared" in registry.plugin_loss_names() and not loss.is_squared
+    assert check_loss("squared") == []
+    (W,) = sgd(np.eye(2) * 50, np.array([[1.0], [-3.0]]), 1, loss, 0.01, "paper", [30], 0)
+    np.testing.assert_allclose(W.ravel() * 50, [1, -3], rtol=1e-3)
 
 
 def test_a_users_mistakes_name_their_file_and_line():

@@ -4,11 +4,11 @@ import pytest
 from boundlab.data.dataset import Ragged, label_sets
 from boundlab.errors import InputError
 from boundlab.losses.registry import make_loss
-from tests.losses.plain import LOSSES, label, plain_loss, random_labels
+from tests.losses.plain import LOSSES, SQUARED_FORMS, label, plain_loss, random_labels
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("loss", LOSSES, ids=label)
+@pytest.mark.parametrize("loss", LOSSES + SQUARED_FORMS, ids=label)
 def test_value_and_gradient_match_the_formula(loss, dtype):
     rng = np.random.default_rng(0)
     tolerance = 30 * float(np.finfo(dtype).eps)
@@ -20,7 +20,7 @@ def test_value_and_gradient_match_the_formula(loss, dtype):
         for i, row in enumerate(scores):
             value, gradient = plain_loss(loss, row, labels[i])
             assert values[i] == pytest.approx(value, rel=tolerance, abs=tolerance)
-            np.testing.assert_allclose(gradients[i], gradient, atol=tolerance)
+            np.testing.assert_allclose(gradients[i], gradient, rtol=tolerance, atol=tolerance)
 
 
 def test_hinge_ranking_by_sorting_counts_tied_pairs_as_the_formula_does():

@@ -6,8 +6,8 @@ from sklearn import metrics
 from boundlab.data.dataset import label_sets
 from boundlab.facts.run import MARGIN_GRID
 from boundlab.losses.registry import make_loss
-from boundlab.solvers.risk import measure
-from tests.losses.plain import LOSSES, label, plain_loss, random_labels
+from boundlab.solvers.risk import each_example, measure, summarise
+from tests.losses.plain import LOSSES, SQUARED_FORMS, label, plain_loss, random_labels
 from tests.sgd.plain import SHAPES, dense, problem
 
 
@@ -25,6 +25,16 @@ def test_loss_and_gradient_match_a_plain_loop(loss, shape, dtype, tolerance):
     assert found.loss == pytest.approx(np.mean(values), rel=tolerance)
     np.testing.assert_allclose(found.gradient, inputs[rows].T @ np.array(slopes) / 70, atol=tolerance)
     assert measure(X, y, W, loss, rows).loss == found.loss
+
+
+@pytest.mark.parametrize("loss", [make_loss("top_k", k=2), make_loss("subset"), *SQUARED_FORMS], ids=label)
+def test_scores_from_any_model_are_measured_as_weights_are(loss):
+    X, y = problem(loss.task, 30, 7, 7)
+    rows, columns = np.arange(50) % 30, each_example(X, y, loss)
+    expected = [plain_loss(loss, h, own)[0] for h, own in zip(X, label_sets(y), strict=True)]
+    np.testing.assert_allclose(columns["loss"], expected)
+    assert ("margin" in columns) == (loss.task != "regression")
+    assert summarise([(columns, np.bincount(rows))], 7, loss) == measure(X, y, np.eye(7), loss, rows)
 
 
 def tied_scores(n, c):

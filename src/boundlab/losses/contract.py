@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from boundlab.data.dataset import Ragged
+from boundlab.data.dataset import Ragged, label_sets
 from boundlab.errors import InputError
 from boundlab.losses.definition import Loss
 from boundlab.losses.registry import definitions, make_loss
@@ -23,9 +23,10 @@ _SLACK = 1e-6
 def check_loss(name: str) -> list[str]:
     """The problems of the named loss under each of its bases: one sentence for each kind that was found."""
     problems: dict[tuple[str | None, object], str] = {}
-    for (base, definition), c in product(definitions(name).items(), _CLASSES):
+    forms = [(base, form) for base, first in definitions(name).items() for form in (first, *first.others)]
+    for (base, definition), c in product(forms, _CLASSES):
         for k in sorted({1, c // 2, c - 1}) if definition.takes_k else [None]:
-            trial = _Trial(make_loss(name, base, k), c)
+            trial = _Trial(make_loss(name, base, k).on(definition.task), c)
             where = f"loss {name}" + f", base {base}" * bool(base) + f", c = {c}" + f", k = {k}" * bool(k)
             try:
                 for check in (_values, _gradient, _convexity, _at_zero, _lipschitz, _smoothness, _precision):
@@ -48,6 +49,8 @@ class _Trial:
         self.labels = Ragged(np.concatenate(sets), np.append(0, np.cumsum(sizes)))
         self.scores = self.noise(-2, 1.5)
         self.scores[::3] = self.scores[::3].round()
+        if loss.task == "regression":
+            self.labels = label_sets(self.noise(-2, 1.5).round(1))
 
     def noise(self, least: float, most: float) -> np.ndarray:
         """Gaussian rows whose scales are powers of ten between these."""

@@ -1,12 +1,13 @@
 """What a loss is: one compiled function of an example's scores, and its constants.
 
 The function is `f(scores, labels, gradient, k) -> value`. `scores` is (c,); `labels` holds the relevant labels,
-sorted, and exactly one in a multi-class task; `gradient` is (c,) zeros, into which it writes a subgradient.
+sorted, and exactly one in a multi-class task, or in regression the (c,) targets; `gradient` is (c,) zeros, into which
+it writes a subgradient.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -20,13 +21,13 @@ from boundlab.errors import InputError
 from boundlab.jit import kernel
 
 Constant: TypeAlias = float | Callable[..., float]
-_TASK_NAMES = {"multiclass": "multi-class", "multilabel": "multi-label"}
+TASK_NAMES = {"multiclass": "multi-class", "multilabel": "multi-label", "regression": "regression"}
 _COMPILED: dict[Any, Callable[..., Any]] = {}
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A constant is a number, or a function of c (of c and k, if the loss takes k)."""
+    """A constant is a number, or a function of c (of c and k, if the loss takes k). It is ∞ if no number holds."""
 
     function: Any
     task: str
@@ -37,6 +38,8 @@ class Definition:
     takes_k: bool = False
     origin: str | None = None
     """The file and line of a user's loss."""
+    others: tuple["Definition", ...] = ()
+    """The same loss on other tasks."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,16 @@ class Loss:
     @property
     def task(self) -> str:
         return self.definition.task
+
+    @property
+    def is_squared(self) -> bool:
+        """Whether this is the built-in ½‖h − t‖². A plug-in may have taken its name."""
+        return self.name == "squared" and self.definition.origin is None
+
+    def on(self, task: str) -> "Loss":
+        """The form of the loss for this task, if it has several."""
+        forms = (form for form in self.definition.others if form.task == task)
+        return replace(self, definition=next(forms, self.definition))
 
     def lipschitz(self, c: int) -> float:
         """L: the Lipschitz constant in the scores under ℓ∞."""
@@ -85,14 +98,25 @@ class Loss:
     def check(self, task: str, c: int) -> None:
         """Raise `InputError` if the loss makes no sense for this task with c labels."""
         if task != self.task:
-            found = _TASK_NAMES.get(task, task)
-            raise InputError(f"loss: {self.name} is for {_TASK_NAMES[self.task]} data, not {found} data")
+            found = TASK_NAMES.get(task, task)
+            hint = "; choose loss: squared" if task == "regression" else ""
+            raise InputError(f"loss: {self.name} is for {TASK_NAMES[self.task]} data, not {found} data{hint}")
         if c < 2 and (task == "multiclass" or self.name == "ranking"):
             raise InputError(f"loss: {self.name} compares classes, and the data has only {c} class")
         if self.k is not None and self.k >= c:
             raise InputError(
                 f"k: must be below the number of classes, {c}, or no answer is wrong; got {self.k}"
             )
+
+    def check_labels(self, y: Any, c: int) -> None:
+        """`check` for the labels `y` of a `Dataset`, which kernels will read without looking at their range."""
+        values = y if isinstance(y, np.ndarray) else y.indices
+        task = "multiclass" if y.ndim == 1 else "regression" if values is y else "multilabel"
+        if task == "regression" and (y.shape[1] != c or y.dtype.kind != "f"):
+            raise ValueError(f"targets must be floats of shape (n, {c}), got {y.dtype} {y.shape}")
+        if task != "regression" and len(values) and not 0 <= values.min() <= values.max() < c:
+            raise ValueError(f"labels must lie in 0..{c - 1}")
+        self.check(task, c)
 
     def evaluate(self, scores: np.ndarray, labels: Ragged) -> tuple[np.ndarray, np.ndarray]:
         """The (m,) float64 values and (m, c) subgradients at (m, c) scores, given `label_sets`."""
@@ -101,6 +125,13 @@ class Loss:
         values, gradients = np.empty(len(scores)), np.empty(scores.shape, scores.dtype)
         self.run(_evaluate_rows, scores.dtype, read_only(scores), label_arrays(labels), values, gradients)
         return values, gradients
+
+    def judge(self, function: Any, size: int, scores: np.ndarray, labels: Ragged) -> np.ndarray:
+        """The (m, size) verdicts of a judge's function at (m, c) scores."""
+        judging = replace(self, definition=replace(self.definition, function=function, origin=None))
+        values, verdicts = np.empty(len(scores)), np.empty((len(scores), size), scores.dtype)
+        judging.run(_evaluate_rows, scores.dtype, read_only(scores), label_arrays(labels), values, verdicts)
+        return verdicts
 
     def run(self, loop: Any, dtype: np.dtype, *args: Any) -> Any:
         """Call the kernel `loop(function, k, *args)`.
@@ -111,7 +142,7 @@ class Loss:
         args = (self.definition.function, self.k or 0, *args)
         key = loop, np.dtype(dtype), _kind(args)
         if key not in _COMPILED:
-            pointer = partial(_compile, dtype=np.dtype(dtype), origin=self.definition.origin)
+            pointer = partial(_compile, dtype=np.dtype(dtype), definition=self.definition)
             kinds = (pointer(arg) if is_jitted(arg) else loop.typeof_pyval(arg) for arg in args)
             _COMPILED[key] = loop.compile(tuple(kinds))
         try:
@@ -131,10 +162,11 @@ def _kind(value: Any) -> Any:
     return type(value) if np.isscalar(value) or value is None else value
 
 
-def _compile(function: Any, dtype: np.dtype, origin: str | None) -> Any:
+def _compile(function: Any, dtype: np.dtype, definition: Definition) -> Any:
     """Compile the function for one precision, and return the type of a pointer to it."""
-    row = numba.from_dtype(dtype)[::1]
-    signature = numba.float64(row.copy(readonly=True), numba.int32[::1].copy(readonly=True), row, numba.int64)
+    row, origin = numba.from_dtype(dtype)[::1], definition.origin
+    labels = (numba.float64 if definition.task == "regression" else numba.int32)[::1]
+    signature = numba.float64(row.copy(readonly=True), labels.copy(readonly=True), row, numba.int64)
     try:
         function.compile(signature)
     except NumbaError as error:
@@ -153,7 +185,8 @@ def read_only(array: np.ndarray, dtype: Any = None) -> np.ndarray:
 
 def label_arrays(labels: Ragged) -> tuple[np.ndarray, np.ndarray]:
     """Label sets as kernels take them: example i has `values[offsets[i]:offsets[i + 1]]`."""
-    return read_only(labels.values, np.int32), read_only(labels.offsets, np.int64)
+    kind = np.float64 if labels.values.dtype.kind == "f" else np.int32
+    return read_only(labels.values, kind), read_only(labels.offsets, np.int64)
 
 
 @kernel()

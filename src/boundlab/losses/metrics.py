@@ -20,9 +20,10 @@ _TOP = 5
 
 @dataclass(frozen=True)
 class Judge:
-    """`function` fills a verdict of `size` numbers, the margin first. That is NaN unless all scores are finite.
+    """`function` fills a verdict of `size` numbers. The first is NaN unless all scores are finite.
 
-    `metrics(verdicts, c, k)` turns (m, size) verdicts into (m,) columns by name, with the task's error as "error".
+    `metrics(verdicts, c, k)` turns (m, size) verdicts into (m,) columns by name, with the task's error as "error"
+    and, if the task has one, the margin as "margin".
     """
 
     function: Any
@@ -54,7 +55,7 @@ def _judge_multiclass(scores: np.ndarray, labels: np.ndarray, verdict: np.ndarra
 
 def _multiclass_metrics(verdicts: np.ndarray, c: int, k: int | None) -> dict[str, np.ndarray]:
     ranks = {"error": 1, f"top_{_TOP}_error": _TOP if c > _TOP else None, "top_k_error": k}
-    return {name: verdicts[:, 1] >= rank for name, rank in ranks.items() if rank}
+    return {"margin": verdicts[:, 0]} | {name: verdicts[:, 1] >= rank for name, rank in ranks.items() if rank}
 
 
 @kernel()
@@ -93,6 +94,7 @@ def _mark_top(scores: np.ndarray, labels: np.ndarray, hits: np.ndarray) -> None:
 def _multilabel_metrics(verdicts: np.ndarray, c: int, _k: int | None) -> dict[str, np.ndarray]:
     wrong, hits = verdicts[:, 1], verdicts[:, 3:]
     return {
+        "margin": verdicts[:, 0],
         "error": wrong / c,
         "hamming_error": wrong / c,
         "subset_error": wrong > 0,
@@ -101,7 +103,22 @@ def _multilabel_metrics(verdicts: np.ndarray, c: int, _k: int | None) -> dict[st
     }
 
 
+@kernel()
+def _judge_regression(scores: np.ndarray, labels: np.ndarray, verdict: np.ndarray, _k: int) -> float:
+    """The mean squared and the mean absolute residual."""
+    squares = sizes = 0.0
+    for j in range(len(scores)):
+        squares, sizes = squares + (scores[j] - labels[j]) ** 2, sizes + abs(scores[j] - labels[j])
+    verdict[0], verdict[1] = squares / len(scores) + 0 * sizes, sizes / len(scores)
+    return 0.0
+
+
+def _regression_metrics(verdicts: np.ndarray, _c: int, _k: int | None) -> dict[str, np.ndarray]:
+    return {"error": verdicts[:, 0], "absolute_error": verdicts[:, 1]}
+
+
 JUDGES = {
+    "regression": Judge(_judge_regression, 2, _regression_metrics),
     "multiclass": Judge(_judge_multiclass, 2, _multiclass_metrics),
     "multilabel": Judge(_judge_multilabel, 3 + _TOP, _multilabel_metrics),
 }

@@ -8,15 +8,19 @@ from typing import Any
 
 import numba
 
-from boundlab.data.dataset import VECTOR_TASKS
 from boundlab.errors import InputError
-from boundlab.losses import multiclass, multilabel
-from boundlab.losses.definition import Constant, Definition, Loss
+from boundlab.losses import multiclass, multilabel, squared
+from boundlab.losses.definition import TASK_NAMES, Constant, Definition, Loss
 
 
 def _ranking_lipschitz_2(c: int) -> float:
     return sqrt(c / (c - 1))
 
+
+_SQUARED_ON_LABELS = (
+    Definition(squared.to_one_hot, "multiclass", inf, inf, 1 / 2, smoothness=1),
+    Definition(squared.to_signs, "multilabel", inf, inf, lambda c: c / 2, smoothness=1),
+)
 
 #: For each name, its definition by base. The first base is the default.
 _LOSSES: dict[str, dict[str | None, Definition]] = {
@@ -49,13 +53,24 @@ _LOSSES: dict[str, dict[str | None, Definition]] = {
             multilabel.summed_logistic, "multilabel", lambda c: c, sqrt, lambda c: c * log(2), 1 / 4
         ),
     },
+    "squared": {
+        None: Definition(
+            squared.to_targets, "regression", inf, inf, inf, smoothness=1, others=_SQUARED_ON_LABELS
+        )
+    },
 }
-_MODULES = dict.fromkeys(_LOSSES, __name__)
+#: Who defines each name. A plug-in may define `squared`, and its own is then used.
+_MODULES = dict.fromkeys(_LOSSES.keys() - {"squared"}, __name__)
 
 
 def loss_names() -> list[str]:
     """The built-in losses, then those of plug-ins."""
     return list(_LOSSES)
+
+
+def plugin_loss_names() -> list[str]:
+    """The losses that plug-ins have defined."""
+    return [name for name, module in _MODULES.items() if module != __name__]
 
 
 def definitions(name: str) -> dict[str | None, Definition]:
@@ -94,25 +109,28 @@ def loss(
     """Register `f(scores, labels, gradient) -> value`, a convex, non-negative loss that numba can compile.
 
     `scores` is one example's (c,) scores, and `labels` its relevant labels, sorted: exactly one when `task` is
-    multiclass, any number when it is multilabel. `gradient` is (c,) zeros, to be filled with a subgradient. A
-    fourth parameter, `k`, receives the model's k.
+    multiclass, any number when it is multilabel. When it is regression, `labels` is the (c,) targets. `gradient` is
+    (c,) zeros, to be filled with a subgradient. A fourth parameter, `k`, receives the model's k.
 
     `lipschitz` and `lipschitz_2` are the Lipschitz constants in the scores under ℓ∞ and ℓ₂, `at_zero` the largest
     loss at zero scores, and `smoothness` the gradient's Lipschitz constant under ℓ₂, if it has one. Each is a number
-    or a function of c (of c and k, if the loss takes k).
+    or a function of c (of c and k, if the loss takes k). Give `math.inf` for one of the first three that no number
+    limits, and the bounds that need it decline.
     """
 
     def register(function: Callable[..., float]) -> Callable[..., float]:
         key = name or function.__name__
         origin = f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
         arguments = len(inspect.signature(function).parameters)
-        if task not in VECTOR_TASKS:
-            raise InputError(f"{origin}: task must be multiclass or multilabel, got {task!r}")
+        if task not in TASK_NAMES:
+            raise InputError(f"{origin}: task must be one of {', '.join(TASK_NAMES)}, got {task!r}")
         if arguments not in (3, 4):
             raise InputError(f"{origin}: a loss takes (scores, labels, gradient), and optionally k")
         for constant in (lipschitz, lipschitz_2, at_zero, 0 if smoothness is None else smoothness):
-            if not (callable(constant) or (isinstance(constant, Real) and 0 <= constant < inf)):
+            if not (callable(constant) or (isinstance(constant, Real) and constant >= 0)):
                 raise InputError(f"{origin}: a constant must be a function or a number ≥ 0, got {constant!r}")
+        if smoothness == inf:
+            raise InputError(f"{origin}: smoothness must be finite; leave it out if the loss has none")
         if _MODULES.setdefault(key, function.__module__) != function.__module__:
             raise InputError(f"{origin}: there is already a loss named {key!r}")
         compiled = numba.njit(function, boundscheck=True, error_model="numpy")

@@ -125,7 +125,7 @@ def plain_limits(X: Matrix, y: Any, loss: Loss, lam: float, solution: Solution) 
     v_squared = np.maximum(np.vdot(residual, residual) - 2 * g_dot_r / n + g_squared / n**2, 0)
     radius = np.sqrt(v_squared / (2 * lam) ** 2 + slack / lam)
     move = np.sqrt(v_squared) / (2 * lam) + radius
-    rise = loss.lipschitz_2(c) * norms * move
+    rise = loss.lipschitz_2(c) * norms * move if np.isfinite(loss.lipschitz_2(c)) else np.full(n, np.inf)
     if smoothness is not None:
         first_order = (g_squared / n - g_dot_r) / (2 * lam) + np.sqrt(g_squared) * radius
         rise = np.minimum(rise, first_order + smoothness * (norms * move) ** 2 / 2)

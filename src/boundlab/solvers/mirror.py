@@ -18,6 +18,7 @@ from boundlab.losses.definition import Loss, label_arrays, read_only
 from boundlab.penalties.base import Penalty
 from boundlab.solvers.kernels.problem import Problem
 from boundlab.solvers.sampling_order import indices, step_sizes
+from boundlab.solvers.schedule import steepness
 
 # How w follows from S. The first two keep a small `factor` up to date, with w = −ηₜ·S·factor, and its Gram matrix:
 # their diagonals for l2p, and whole for Schatten with c ≤ d. The other two form w anew at each step.
@@ -36,12 +37,14 @@ def mirror_descent(
     seed: int,
     average: bool = False,
     rows: np.ndarray | None = None,
+    replacement: bool = True,
 ) -> Iterator[np.ndarray]:
     """The (d, c) weights at each checkpoint, as `sgd` gives them. The arithmetic is in float64."""
     if list(checkpoints) != sorted(checkpoints):
         raise ValueError(f"checkpoints must ascend, got {list(checkpoints)}")
     sample, labels, d = Problem(X, y, c, loss).checked_rows(rows), label_sets(y), X.shape[1]
-    order = sample[indices(len(sample), max(checkpoints, default=0), seed)]
+    order = sample[indices(len(sample), max(checkpoints, default=0), seed, replacement)]
+    steep = steepness(X, sample, c, loss) * penalty.lam / penalty.sigma
     form, none = _form(penalty, d, c), np.empty((0, 0))
     small = {_COLUMNS: (1, c), _RIGHT: (c, c)}.get(form, (0, 0))
     S, total = np.zeros((d, c)), np.zeros((d, c)) if average else none
@@ -51,7 +54,7 @@ def mirror_descent(
     for checkpoint in checkpoints:
         while done < checkpoint and finite:
             chosen = order[done : min(done + _CHUNK_ROWS, checkpoint)]
-            sizes = np.append(size, step_sizes(step, penalty.lam, done + 1, done + len(chosen) + 1))
+            sizes = np.append(size, step_sizes(step, penalty.lam, done + 1, done + len(chosen) + 1, steep))
             block = sparse.csr_array(X[chosen], dtype=np.float64)
             block.sum_duplicates()
             features = block.data, read_only(block.indices, np.int64), read_only(block.indptr, np.int64)

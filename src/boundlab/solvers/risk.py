@@ -1,14 +1,14 @@
-"""Everything that is measured of linear weights on a set of examples, in one pass and in bounded memory."""
+"""Everything that is measured of linear weights, or of any scores, on a set of examples, in bounded memory."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from boundlab.data.dataset import Matrix
+from boundlab.data.dataset import Matrix, label_sets
 from boundlab.facts.run import MARGIN_GRID
 from boundlab.losses.definition import Loss
 from boundlab.losses.metrics import JUDGES
@@ -18,6 +18,9 @@ from boundlab.solvers.kernels.problem import Problem
 CONVERTED_ENTRIES = 2**21
 """How many features are copied at a time when the weights are more precise than they are."""
 
+Columns: TypeAlias = dict[str, np.ndarray]
+"""An (m,) array by name: "loss", "error", the task's other metrics and, unless it is regression, "margin"."""
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -25,17 +28,16 @@ class Measurement:
 
     loss: float
     error: float
-    """The 0-1 error of a multi-class task, or the Hamming error per label of a multi-label one."""
+    """The 0-1 error (multi-class), the Hamming error per label (multi-label) or the mean squared error per output."""
     metrics: dict[str, float]
     ramp_losses: tuple[float, ...]
-    """min(1, max(0, 1 − margin/ρ)) for each ρ of `MARGIN_GRID`."""
+    """min(1, max(0, 1 − margin/ρ)) for each ρ of `MARGIN_GRID`. Regression has no margins, so none."""
     margin_errors: tuple[float, ...]
     """The share of margins at most ρ."""
-    gradient: np.ndarray | None
+    gradient: np.ndarray | None = None
     """A (d, c) subgradient of `loss` in the weights, if it was asked for."""
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def measure(
     X: Matrix, y: Any, W: np.ndarray, loss: Loss, rows: np.ndarray | None = None, gradient: bool = False
 ) -> Measurement:
@@ -45,49 +47,76 @@ def measure(
     """
     if W.ndim != 2 or len(W) != X.shape[1]:
         raise ValueError(f"weights for {X.shape[1]} features have the shape (d, c), got {W.shape}")
-    c, judge = W.shape[1], JUDGES[loss.task]
+    c = W.shape[1]
     layout = Layout(len(W), c, np.result_type(X.dtype, W.dtype, np.float32), not isinstance(X, np.ndarray))
     weights, summed = layout.zeros(), layout.zeros() if gradient else None
     layout.view(weights)[:] = W
     counts = np.ones(X.shape[0], np.int64) if rows is None else np.bincount(rows, minlength=X.shape[0])
+    if len(counts) > X.shape[0]:
+        raise ValueError(f"rows must lie in 0..{X.shape[0] - 1}")
     n = int(counts.sum())
 
-    totals: Any = Counter(dict.fromkeys(["loss", *judge.metrics(np.empty((0, judge.size)), c, loss.k)], 0.0))
-    margins = np.zeros((2, len(MARGIN_GRID) + 2))
-    for problem, part, repeats in _parts(X, y, c, loss, counts, layout.dtype):
-        values, verdicts = problem.evaluate(part, weights, repeats / n, summed)
-        columns = {"loss": values + 0 * verdicts[:, 0], **judge.metrics(verdicts, c, loss.k)}
-        totals.update({name: float(np.sum(repeats * column)) for name, column in columns.items()})
-        margins += _margin_histogram(verdicts[:, 0], repeats)
+    def blocks() -> Iterator[tuple[Columns, np.ndarray]]:
+        for problem, part, chosen in chunker(X, y, c, loss, layout.dtype)(np.flatnonzero(counts)):
+            repeats = counts[chosen]
+            yield _columns(*problem.evaluate(part, weights, repeats / n, summed), c, loss), repeats
+
+    return replace(summarise(blocks(), c, loss), gradient=None if summed is None else layout.view(summed))
+
+
+def each_example(scores: np.ndarray, y: Any, loss: Loss) -> Columns:
+    """The loss, margin and metrics of each example, from any model's (m, c) scores and the labels of those rows.
+
+    The loss and the margin are NaN in a row with a score that is not finite.
+    """
+    scores, labels, judge = np.asarray(scores, np.float64), label_sets(y), JUDGES[loss.task]
+    loss.check_labels(y, scores.shape[1])
+    values = loss.evaluate(scores, labels)[0]
+    return _columns(values, loss.judge(judge.function, judge.size, scores, labels), scores.shape[1], loss)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def summarise(blocks: Iterable[tuple[Columns, np.ndarray]], c: int, loss: Loss) -> Measurement:
+    """The means over blocks of `each_example`'s columns, each with the (m,) number of times that its rows count."""
+    names = _columns(np.empty(0), np.empty((0, JUDGES[loss.task].size)), c, loss)
+    totals: Any = Counter({name: 0.0 for name in names if name != "margin"})
+    n, margins = 0, np.zeros((2, len(MARGIN_GRID) + 2))
+    for columns, repeats in blocks:
+        n += int(repeats.sum())
+        totals.update({name: float(np.sum(repeats * columns[name])) for name in totals})
+        if "margin" in names:
+            margins += _margin_histogram(columns["margin"], repeats)
 
     count = n if n and math.isfinite(totals["loss"]) else math.nan
     means = {name: total / count for name, total in totals.items()}
     at_most, their_sum = margins.cumsum(axis=1)[:, 1:-1] / count
+    ramps = tuple((at_most - their_sum / MARGIN_GRID).clip(0).tolist()), tuple(at_most.tolist())
     return Measurement(
-        loss=means.pop("loss"),
-        error=means.pop("error"),
-        metrics=means,
-        ramp_losses=tuple((at_most - their_sum / MARGIN_GRID).clip(0).tolist()),
-        margin_errors=tuple(at_most.tolist()),
-        gradient=None if summed is None else layout.view(summed),
+        means.pop("loss"), means.pop("error"), means, *(ramps if "margin" in names else ((), ()))
     )
 
 
-def _parts(
-    X: Any, y: Any, c: int, loss: Loss, counts: np.ndarray, dtype: np.dtype
-) -> Iterator[tuple[Problem, np.ndarray, np.ndarray]]:
-    """The distinct examples in chunks: a problem in `dtype`, rows of it, and how often each counts."""
-    if len(counts) > X.shape[0]:
-        raise ValueError(f"rows must lie in 0..{X.shape[0] - 1}")
-    distinct = np.flatnonzero(counts)
+def chunker(
+    X: Any, y: Any, c: int, loss: Loss, dtype: np.dtype
+) -> Callable[[np.ndarray], Iterator[tuple[Problem, np.ndarray, np.ndarray]]]:
+    """A function that splits rows of X into chunks: a problem in `dtype`, the chunk's rows in it, and its rows in X."""
     whole = Problem(X, y, c, loss) if X.dtype == dtype else None
-    size = whole.chunk if whole else int(np.clip(CONVERTED_ENTRIES * len(counts) // max(X.size, 1), 1, 2**16))
-    for start in range(0, len(distinct), size):
-        rows = distinct[start : start + size]
-        if whole:
-            yield whole, rows, counts[rows]
-        else:
-            yield Problem(X[rows].astype(dtype), y[rows], c, loss), np.arange(len(rows)), counts[rows]
+    size = whole.chunk if whole else int(np.clip(CONVERTED_ENTRIES * X.shape[0] // max(X.size, 1), 1, 2**16))
+
+    def split(rows: np.ndarray) -> Iterator[tuple[Problem, np.ndarray, np.ndarray]]:
+        for start in range(0, len(rows), size):
+            chosen = rows[start : start + size]
+            if whole:
+                yield whole, whole.checked_rows(chosen), chosen
+            else:
+                yield Problem(X[chosen].astype(dtype), y[chosen], c, loss), np.arange(len(chosen)), chosen
+
+    return split
+
+
+@np.errstate(invalid="ignore")
+def _columns(values: np.ndarray, verdicts: np.ndarray, c: int, loss: Loss) -> Columns:
+    return {"loss": values + 0 * verdicts[:, 0], **JUDGES[loss.task].metrics(verdicts, c, loss.k)}
 
 
 def _margin_histogram(margins: np.ndarray, repeats: np.ndarray) -> np.ndarray:

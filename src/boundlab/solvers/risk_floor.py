@@ -7,14 +7,16 @@ tangents come from dual averaging: shuffled passes that take each at the current
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from boundlab.data.dataset import Matrix
 from boundlab.losses.definition import Loss
-from boundlab.solvers.kernels.problem import Problem
+from boundlab.solvers.kernels.layout import Layout
+from boundlab.solvers.risk import CONVERTED_ENTRIES, chunker
+from boundlab.solvers.schedule import steepness
 
 _CHEAP_PASSES, _CHEAP_PRODUCTS, _PRODUCTS_A_STEP = 20, 2e8, 2000
 
@@ -33,7 +35,7 @@ def floors(
 ) -> list[float]:
     """A limit for the sample `rows` of X to go with each number of `passes` of SGD, whatever the others are."""
     smooth = loss.smoothness(c) is not None
-    efforts = [effort(count, len(rows), X.size / X.shape[0] * c, smooth) for count in passes]
+    efforts = [effort(each, len(rows), X.size / X.shape[0] * c, smooth) for each in passes]
     found = [0.0, *islice(_ascend(X, y, c, loss, lam, seed, rows), max(efforts))]
     return [found[spent] for spent in efforts]
 
@@ -41,23 +43,20 @@ def floors(
 def _ascend(
     X: Matrix, y: Any, c: int, loss: Loss, lam: float, seed: int, rows: np.ndarray
 ) -> Iterator[float]:
-    """The best limit so far after each pass. Pass p has a weight of p in the mixture."""
-    problem = Problem(X, y, c, loss)
-    sample, sums = problem.checked_rows(rows), problem.layout.zeros()
-    shuffler = np.random.default_rng([seed, 1])
+    """The best limit so far after each pass, in float64. Pass p has a weight of p in the mixture."""
+    layout = Layout(X.shape[1], c, np.dtype(np.float64), not isinstance(X, np.ndarray))
+    sums, shuffler = layout.zeros(), np.random.default_rng([seed, 1])
+    offset = max(steepness(X, rows, c, loss), 1)
+    if len(rows) * X.size <= CONVERTED_ENTRIES * X.shape[0]:
+        X, y, rows = X[rows].astype(layout.dtype), y[rows], np.arange(len(rows))
+    split = chunker(X, y, c, loss, layout.dtype)
     best = intercepts = mass = 0.0
-    passes = 0
-    while True:
-        order = shuffler.permutation(sample)
+    for passes in count(1):
         with np.errstate(over="ignore", invalid="ignore"):
-            for start in range(0, len(order), problem.chunk):
-                part = order[start : start + problem.chunk]
-                intercepts += problem.steps(part, -1 / (lam * (mass + np.arange(len(part))) + 1), sums)
+            for problem, part, _ in split(shuffler.permutation(np.asarray(rows, np.int64))):
+                intercepts += problem.steps(part, -1 / (lam * (mass + np.arange(len(part))) + offset), sums)
                 mass += len(part)
-            floor = intercepts / mass - np.einsum("ij,ij->", sums, sums, dtype=np.float64) / (
-                2 * lam * mass**2
-            )
-            passes += 1
+            floor = intercepts / mass - np.einsum("ij,ij->", sums, sums) / (2 * lam * mass**2)
             fading = passes / (passes + 1)
             sums *= fading
         intercepts, mass = intercepts * fading, mass * fading

@@ -6,7 +6,8 @@ Under both step rules the result of t steps is −ηₜ·Σ x·gᵀ, so only tha
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from boundlab.data.dataset import Matrix
 from boundlab.losses.definition import Loss
 from boundlab.solvers.kernels.problem import Problem
 from boundlab.solvers.sampling_order import index_stream, step_sizes
+from boundlab.solvers.schedule import steepness
 
 
 def sgd(
@@ -28,6 +30,7 @@ def sgd(
     seed: int,
     average: bool = False,
     rows: np.ndarray | None = None,
+    replacement: bool = True,
 ) -> Iterator[np.ndarray]:
     """The (d, c) weights, in X's precision, after each of the ascending numbers of steps in `checkpoints`.
 
@@ -37,7 +40,8 @@ def sgd(
     """
     problem = Problem(X, y, c, loss)
     sample = problem.checked_rows(rows)
-    descent, order = _Descent(problem, lam, step, average), index_stream(len(sample), seed)
+    sizes = partial(step_sizes, step, lam, steepness=steepness(X, sample, c, loss))
+    descent, order = _Descent(problem, sizes, average), index_stream(len(sample), seed, replacement)
     waiting = sample[:0]
     for checkpoint in checkpoints:
         if checkpoint < descent.steps + len(waiting):
@@ -56,17 +60,15 @@ class _Descent:
     With Hₜ = η₁ + … + ηₜ, the first T iterates add up to Σ Hₜ₋₁·x·gᵀ − H_T·Σ x·gᵀ. `lagged` is the first sum.
     """
 
-    def __init__(self, problem: Problem, lam: float, step: str, average: bool) -> None:
-        self.problem, self.lam, self.step = problem, lam, step
+    def __init__(self, problem: Problem, sizes: Callable[[int, int], np.ndarray], average: bool) -> None:
+        self.problem, self.sizes = problem, sizes
         self.sums = problem.layout.zeros()
         self.lagged = problem.layout.zeros() if average else None
         self.steps, self.size, self.elapsed, self.finite = 0, 0.0, 0.0, True
 
     @np.errstate(over="ignore", invalid="ignore")
     def advance(self, rows: np.ndarray) -> None:
-        sizes = np.append(
-            self.size, step_sizes(self.step, self.lam, self.steps + 1, self.steps + len(rows) + 1)
-        )
+        sizes = np.append(self.size, self.sizes(self.steps + 1, self.steps + len(rows) + 1))
         elapsed = np.cumsum(np.append(self.elapsed, sizes[1:]))
         if self.finite and len(rows):
             self.finite = math.isfinite(

@@ -10,6 +10,7 @@ from scipy import sparse
 from boundlab.data.dataset import Matrix, label_sets, row_norms
 from boundlab.errors import InputError
 from boundlab.losses.definition import Loss
+from boundlab.losses.squared import mean_target
 from boundlab.penalties.base import Penalty
 from boundlab.solvers.exact import effort
 from boundlab.solvers.exact.axes import natural_axes
@@ -57,23 +58,33 @@ def minimise(
     penalty: Penalty,
     tolerance: float | None = None,
     most_passes: int | None = None,
+    free_intercept: bool = False,
 ) -> Solution:
     """Minimise over the rows of X until the gap is at most `tolerance`·max(1, F_S), and warn if it stays above.
 
-    `y` is as in a `Dataset`. The default tolerance is 1e-12 for a smooth loss and 1e-6 for one with kinks.
+    `y` is as in a `Dataset`. The default tolerance is 1e-12 for a smooth loss and 1e-6 for one with kinks. With
+    `free_intercept` the loss is the squared loss, and X's last column is all ones, with weights that are not penalised.
     """
     effort.check(Problem(X, y, c, loss).n, c, loss)
     tolerance = tolerance or (_KINKED_TOLERANCE if loss.smoothness(c) is None else _SMOOTH_TOLERANCE)
-    given = Examples(X, label_sets(y), c)
+    given, removed = Examples(X, label_sets(y), c), np.zeros(X.shape[1] - 1)
+    if free_intercept:
+        given, removed = _centred(X[:, :-1], y, c)
+        X = given.X
     with np.errstate(all="ignore"):
         if not (condition := row_norms(X).max() ** 2 / penalty.sigma) <= _LARGEST_CONDITION:
             raise InputError(
                 f"lambda: κ²/σ is {condition:.1e}, past the exact solver's limit of {_LARGEST_CONDITION:.0e}; "
                 "scale the features, or choose a larger λ"
             )
-        axes = natural_axes(X, penalty, effort.usual_passes(loss, penalty), c)
+        # On principal axes the squared loss takes a few passes, however the features are scaled.
+        passes = np.inf if loss.is_squared else effort.usual_passes(loss, penalty)
+        axes = natural_axes(X, penalty, passes, c)
+        centre = given.centre and (_mean_row(axes.X), given.centre[1])
         seconds = effort.pass_seconds(X.shape[0], axes.X.shape[1], c, axes.X.size, sparse.issparse(axes.X))
-        search = Search(Examples(axes.X, given.labels, c), loss, penalty, axes.mean_squares, tolerance)
+        search = Search(
+            Examples(axes.X, given.labels, c, centre), loss, penalty, axes.mean_squares, tolerance
+        )
         search.run(most_passes or effort.most_passes(seconds))
 
         # The certificate is taken afresh, on the caller's own inputs and with the loss's own values.
@@ -82,10 +93,26 @@ def minimise(
         objective, gap = means.loss + penalty.value(W), means.slack + penalty.fenchel_gap(W, means.gradient)
     if not np.isfinite(objective + gap):
         raise InputError(f"loss: {loss.name} gives a value or gradient that is not finite")
-    converged = bool(gap <= tolerance * max(1, objective))
+    converged = bool(gap <= tolerance * max(search.unit, objective))
     if not converged:
         message = (
             f"the exact solver stopped after {passes:,} passes with a gap of {gap:.1e}, above its tolerance"
         )
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return Solution(W, float(objective), float(gap), converged, passes, DualPoint(given, W, search.surrogate))
+    dual = DualPoint(given, W, search.surrogate)
+    if free_intercept:
+        W = np.vstack([W, given.intercept(W) - removed @ W])
+    return Solution(W, float(objective), float(gap), converged, passes, dual)
+
+
+def _centred(X: Matrix, y: Any, c: int) -> tuple[Examples, np.ndarray]:
+    """Examples whose scores include the best intercept, and the mean that was taken off their inputs if dense."""
+    removed = np.zeros(X.shape[1])
+    if isinstance(X, np.ndarray):
+        removed = _mean_row(X)
+        X = X - removed
+    return Examples(X, label_sets(y), c, (_mean_row(X), mean_target(y, c))), removed
+
+
+def _mean_row(X: Matrix) -> np.ndarray:
+    return X.T @ np.full(X.shape[0], 1 / X.shape[0])

@@ -27,27 +27,40 @@ class Means:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Inputs of shape (n, d), dense or CSR, and their label sets."""
+    """Inputs of shape (n, d), dense or CSR, and their label sets.
+
+    With `centre`, the means of the inputs and of the squared loss's targets, the scores include the best intercept.
+    """
 
     X: Any
     labels: Ragged
     c: int
+    centre: tuple[np.ndarray, np.ndarray] | None = None
 
     def means(self, W: np.ndarray, surrogate: Surrogate, with_loss: bool = False) -> Means:
         """One pass at (d, c) weights. `loss` and `slack` mean something only `with_loss`."""
         n, gradient = len(self.labels), np.zeros(W.shape)
         value = loss = floor = 0.0
+        pull = np.zeros(self.c)
         for rows, scores, labels in self._scored(W):
             if with_loss:
                 loss += surrogate.loss.evaluate(scores, labels)[0].sum()
             tangents = surrogate.at(rows, scores, labels)
             value, floor = value + tangents.value, floor + tangents.floor
+            if self.centre:
+                pull += tangents.slopes.sum(axis=0)
             if isinstance(self.X, np.ndarray):
                 gradient += self.X[rows].T @ tangents.slopes
             else:
                 _scatter(*self._sparse_rows(rows), tangents.slopes, gradient)
+        if self.centre:
+            gradient -= np.outer(self.centre[0], pull)
         gradient /= n
         return Means(value / n, gradient, loss / n, max((loss - floor) / n, 0.0))
+
+    def intercept(self, W: np.ndarray) -> Any:
+        """The (c,) scores of an input of zeros."""
+        return self.centre[1] - self.centre[0] @ W if self.centre else 0.0
 
     def move(self, W: np.ndarray, surrogate: Surrogate) -> None:
         """Move every example's surrogate to its scores under W."""
@@ -72,9 +85,12 @@ class Examples:
 
     def _scores(self, W: np.ndarray, rows: slice) -> np.ndarray:
         if isinstance(self.X, np.ndarray):
-            return self.X[rows] @ W
-        scores = np.zeros((rows.stop - rows.start, self.c))
-        _gather(*self._sparse_rows(rows), read_only(W), scores)
+            scores = self.X[rows] @ W
+        else:
+            scores = np.zeros((rows.stop - rows.start, self.c))
+            _gather(*self._sparse_rows(rows), read_only(W), scores)
+        if self.centre:
+            scores += self.intercept(W)
         return scores
 
     def _sparse_rows(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -33,6 +33,8 @@ class Search:
         if not self.smooth and not needs_cuts(loss):
             self.surrogate = Smoothed(loss, examples.labels, examples.c, self.first_sharpness)
         self.descent = QuasiNewton(self._function(), penalty, mean_squares, examples.c)
+        self.unit = min(self.descent.point.value, 1.0) if loss.task == "regression" else 1.0
+        """The least objective that the tolerance is relative to. Targets may be in any units."""
 
     def run(self, most_passes: int) -> None:
         descent, loss = self.descent, self.surrogate.loss
@@ -61,7 +63,7 @@ class Search:
     @property
     def _allowed(self) -> float:
         """The gap to reach, with room for the rounding of the final certificate."""
-        return 0.9 * self.tolerance * max(1.0, self.descent.point.value - self.descent.gap)
+        return 0.9 * self.tolerance * max(self.unit, self.descent.point.value - self.descent.gap)
 
     def _rounds(self, most_passes: int) -> None:
         descent, surrogate, slack = self.descent, self.surrogate, np.inf

@@ -24,9 +24,7 @@ class Problem:
             )
         if len(labels) != X.shape[0]:
             raise ValueError(f"{X.shape[0]} rows of features, but {len(labels)} of labels")
-        if len(labels.values) and not 0 <= labels.values.min() <= labels.values.max() < c:
-            raise ValueError(f"labels must lie in 0..{c - 1}")
-        loss.check("multiclass" if np.ndim(y) == 1 else "multilabel", c)
+        loss.check_labels(y, c)
         self.loss, self.n = loss, X.shape[0]
         self.layout = Layout(X.shape[1], c, X.dtype, not is_dense)
         self.chunk = int(np.clip(_CALL_PRODUCTS * self.n // max(X.size * c, 1), 256, _CALL_ROWS))
