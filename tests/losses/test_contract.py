@@ -68,6 +68,7 @@ def test_planted_faults_in_a_users_loss_are_caught():
         "c = 40, k = 1: the value differs between float32 and float64",
     ]
     assert len(problems) == len(expected)
+    assert check_loss("planted", rounding=False) == problems[:3]
     assert all(part in problem for part, problem in zip(expected, problems, strict=True))
 
 

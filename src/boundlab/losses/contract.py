@@ -20,8 +20,13 @@ _STEP = 1e-5
 _SLACK = 1e-6
 
 
-def check_loss(name: str) -> list[str]:
-    """The problems of the named loss under each of its bases: one sentence for each kind that was found."""
+def check_loss(name: str, rounding: bool = True) -> list[str]:
+    """The problems of the named loss under each of its bases: one sentence for each kind that was found.
+
+    Without `rounding` it leaves out overflow at huge scores and the error of float32, which void no theorem.
+    """
+    checks = [_finite] * rounding + [_sign, _gradient, _convexity, _at_zero, _lipschitz, _smoothness]
+    checks += [_precision] * rounding
     problems: dict[tuple[str | None, object], str] = {}
     forms = [(base, form) for base, first in definitions(name).items() for form in (first, *first.others)]
     for (base, definition), c in product(forms, _CLASSES):
@@ -29,7 +34,7 @@ def check_loss(name: str) -> list[str]:
             trial = _Trial(make_loss(name, base, k).on(definition.task), c)
             where = f"loss {name}" + f", base {base}" * bool(base) + f", c = {c}" + f", k = {k}" * bool(k)
             try:
-                for check in (_values, _gradient, _convexity, _at_zero, _lipschitz, _smoothness, _precision):
+                for check in checks:
                     with np.errstate(all="ignore"):
                         for kind, problem in enumerate(check(trial)):
                             if problem:
@@ -49,6 +54,7 @@ class _Trial:
         self.labels = Ragged(np.concatenate(sets), np.append(0, np.cumsum(sizes)))
         self.scores = self.noise(-2, 1.5)
         self.scores[::3] = self.scores[::3].round()
+        self.huge = self.scores * np.where(np.arange(_POINTS) % 2, 1, 1e3)[:, None]
         if loss.task == "regression":
             self.labels = label_sets(self.noise(-2, 1.5).round(1))
 
@@ -87,12 +93,14 @@ def _short(row: np.ndarray) -> str:
     return "[" + ", ".join(f"{number:.7g}" for number in row[:7]) + ", …" * (len(row) > 7) + "]"
 
 
-def _values(trial: _Trial) -> Iterator[str | None]:
-    scores = trial.scores * np.where(np.arange(_POINTS) % 2, 1, 1e3)[:, None]
-    values, gradients = trial.loss.evaluate(scores, trial.labels)
+def _finite(trial: _Trial) -> Iterator[str | None]:
+    values, gradients = trial.loss.evaluate(trial.huge, trial.labels)
     finite = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
-    yield trial.report(1.0 * ~finite, "the value or the gradient is not finite", scores)
-    yield trial.report(-values - _SLACK, "the value is negative", scores)
+    yield trial.report(1.0 * ~finite, "the value or the gradient is not finite", trial.huge)
+
+
+def _sign(trial: _Trial) -> Iterator[str | None]:
+    yield trial.report(-trial.values(trial.huge) - _SLACK, "the value is negative", trial.huge)
 
 
 def _gradient(trial: _Trial) -> Iterator[str | None]:

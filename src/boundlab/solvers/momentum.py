@@ -106,8 +106,10 @@ class _Part:
 
     @property
     def weights(self) -> np.ndarray:
-        if self.penalty is None or self.penalty.is_frobenius or not np.isfinite(self.position).all():
+        if self.penalty is None or self.is_linear:
             return self.position
+        if not abs(self.position).max() < 1e100:  # its squares would overflow
+            return np.full_like(self.position, np.nan)
         return self.penalty.mirror(self.penalty.lam * self.position)
 
 
@@ -178,7 +180,8 @@ def _gradients(
     for i in range(len(scores)):
         own, gradient = scores[i], out[i]
         for earlier in range(i - i % batch):
-            if factor := coupling[i, earlier]:
+            factor = coupling[i, earlier]
+            if factor != 0:
                 for j in range(len(own)):
                     own[j] += factor * out[earlier, j]
         function(own, relevant[offsets[i] : offsets[i + 1]], gradient, k)

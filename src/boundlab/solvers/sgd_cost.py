@@ -19,21 +19,27 @@ def cost(
     shape: Shape, n: int, passes: Sequence[float], loss: Loss, penalty: Penalty, average: bool, exact: bool
 ) -> tuple[float, float]:
     """Seconds and peak bytes on one core. With `exact`, a float64 model is measured too."""
-    layout = Layout(shape.d, shape.c, np.dtype(f"f{8 if exact else shape.itemsize}"), shape.sparse)
-    nonzeros, descends = shape.nnz / max(shape.n, 1), bool(passes) and penalty.is_frobenius
-    steps = 0.0
-    if descends:
-        smooth = loss.smoothness(shape.c) is not None
-        steps = n * (max(passes) + risk_floor.effort(max(passes), n, nonzeros * shape.c, smooth))
-    product, score = _product_seconds(layout, nonzeros), _loss_seconds(layout, loss)
-    checkpoint = 2e-3 + 6e-9 * layout.weight_bytes + (shape.n + 2 * n) * (product + score)
-    seconds = steps * (2 * product + score) + (len(passes) + exact) * checkpoint
+    own, wide = (Layout(shape.d, shape.c, np.dtype(f"f{size}"), shape.sparse) for size in (shape.itemsize, 8))
+    nonzeros = shape.nnz / max(shape.n, 1)
 
-    # The running sums, and the weights and their gradient as the kernels hold them; this model and the one before.
-    models = (3.2 + average) * layout.weight_bytes + 2.2 * shape.d * shape.c * layout.dtype.itemsize
+    def rows_seconds(layout: Layout, products: int) -> float:
+        return products * _product_seconds(layout, nonzeros) + _loss_seconds(layout, loss)
+
+    seconds = exact * (2e-3 + 6e-9 * wide.weight_bytes + (shape.n + n) * rows_seconds(wide, 1))
+    checkpoint = (shape.n + n) * rows_seconds(own, 1) + n * rows_seconds(wide, 2)
+    seconds += len(passes) * (2e-3 + 6e-9 * wide.weight_bytes + checkpoint)
+    if passes and penalty.is_frobenius:
+        certifying = risk_floor.effort(
+            max(passes), n, nonzeros * shape.c, loss.smoothness(shape.c) is not None
+        )
+        seconds += n * (max(passes) * rows_seconds(own, 2) + certifying * rows_seconds(wide, 2))
+
+    # The running sums; this model and the one before; its float64 copy, and that and its gradient in the kernels.
+    models = (1.1 + average) * own.weight_bytes + (2.2 * shape.itemsize + 8) * shape.d * shape.c
+    models += 2.1 * wide.weight_bytes + 1.1 * own.work_bytes + 2.2 * wide.work_bytes
     rows = 56 * shape.n + 24 * n + 160 * min(shape.n, 2**16) + 8.5 * shape.nnz * shape.sparse
-    converted = 20 * min(shape.nnz, CONVERTED_ENTRIES) * exact
-    return seconds, models + 2.2 * layout.work_bytes + rows + converted + 2**21
+    converted = (20 + 12 * shape.sparse) * min(shape.nnz, CONVERTED_ENTRIES) * (shape.itemsize < 8)
+    return seconds, models + rows + converted + 2**21
 
 
 def _product_seconds(layout: Layout, nonzeros: float) -> float:
