@@ -16,8 +16,15 @@ _HOMES = {
     "StructuredClassifier": "estimators.structured",
     "rademacher": "complexity.linear",
     "bound": "bounds.registry",
-    "require": "bounds.registry",
+    "require": "errors",
+    "measure": "bounds.measures",
+    "learner": "learners.registry",
+    "Model": "models.model",
+    "Linear": "models.model",
+    "Train": "models.train",
+    "Run": "facts.run",
     "Facts": "facts.run",
+    "certify": "holdout",
     "ClassFacts": "facts.complexity",
 }
 __all__ = sorted(_HOMES)

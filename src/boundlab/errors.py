@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read, and the wording that its messages share."""
+"""The exceptions that users are meant to read, and the wording that their messages share."""
 
 import difflib
 from collections.abc import Callable, Collection
@@ -10,6 +10,20 @@ if TYPE_CHECKING:
 
 class InputError(ValueError):
     """A file, config or argument that cannot be used. The command line prints it with no traceback."""
+
+
+class NotApplicable(InputError):
+    """An assumption of a bound fails. The message is the reason that the tables show."""
+
+
+class Lacking(NotApplicable, AttributeError):
+    """A bound read something that this model does not have. `hasattr` and `getattr` treat it as usual."""
+
+
+def require(condition: object, reason: str) -> None:
+    """State an assumption inside a bound: where it fails, the bound gives `reason` instead of a number."""
+    if not condition:
+        raise NotApplicable(reason)
 
 
 def unknown(what: str, name: str, known: Collection[str], advice: str = "choose from") -> str:

@@ -15,8 +15,8 @@ from boundlab.bounds.norm_balls import maurer_2016
 from boundlab.bounds.stability import stability_gap
 from boundlab.data.sampling import training_rows
 from boundlab.data.sources import read
-from boundlab.learners.base import Sample
-from boundlab.learners.kinds import learner_from
+from boundlab.learners.registry import learner_from
+from boundlab.models.observe import Sample
 from boundlab.study.study import open_study
 
 STUDY = Path(__file__).parents[2] / "config" / "stress.yaml"

@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 from scipy import optimize, sparse, special, stats
 
-from boundlab.bounds.certificates import clopper_pearson
 from boundlab.bounds.evaluate import run_rows
 from boundlab.bounds.registry import all_bounds
 from boundlab.certificates import pac_bayes, vector
+from boundlab.certificates.bounds import clopper_pearson
+from boundlab.certificates.records import Posterior
 from boundlab.data.dataset import Dataset, Graphs, Ragged
 from boundlab.errors import InputError
-from boundlab.facts.certificate import Posterior
 from boundlab.facts.run import Facts
-from boundlab.learners.base import Sample
-from boundlab.learners.kinds import entry_of, learner_from
+from boundlab.learners.registry import entry_of, learner_from
+from boundlab.models.observe import Sample
 
 KINDS = ("zero_prior", "data_prior", "holdout")
 NAMES = [name for name, entry in all_bounds().items() if entry.page == "certificates.md"]

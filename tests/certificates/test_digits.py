@@ -7,8 +7,8 @@ from sklearn.preprocessing import normalize
 
 from boundlab.bounds.evaluate import run_rows
 from boundlab.data.dataset import Dataset
-from boundlab.learners.base import Sample
-from boundlab.learners.kinds import learner_from
+from boundlab.learners.registry import learner_from
+from boundlab.models.observe import Sample
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from boundlab import VectorClassifier
 from boundlab.data.dataset import Dataset, Graphs, Ragged, Shape, row_norms
 from boundlab.data.kernels import KernelSpec, fit_map, mapped, mapped_shape
 from boundlab.errors import InputError
-from boundlab.learners.base import Sample
 from boundlab.learners.vector import VectorLearner
+from boundlab.models.observe import Sample
 from boundlab.solvers.sampling_order import indices
 from tests.exact.problems import small_problem
 from tests.losses.plain import plain_loss

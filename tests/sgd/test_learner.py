@@ -10,8 +10,8 @@ from sklearn.datasets import load_digits
 from boundlab.data.dataset import Dataset, Shape
 from boundlab.data.transform import scaled
 from boundlab.errors import InputError
-from boundlab.learners.base import Sample
 from boundlab.learners.vector import VectorLearner
+from boundlab.models.observe import Sample
 from boundlab.solvers.risk_floor import floors
 from tests.losses.plain import LOSSES, label
 from tests.sgd.plain import problem

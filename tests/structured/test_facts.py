@@ -11,8 +11,8 @@ from boundlab.complexity.factor_graph import FactorGraphClass
 from boundlab.facts.run import MARGIN_GRID
 from boundlab.graphs import examples
 from boundlab.graphs.family import Family
-from boundlab.learners.base import Sample
 from boundlab.learners.structured import StructuredLearner
+from boundlab.models.observe import Sample
 from boundlab.solvers.structured.risk import edit_distances
 from tests.structured.enumeration import KINDS, Outputs, factor_features, random_data
 

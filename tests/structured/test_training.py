@@ -5,9 +5,9 @@ from scipy import optimize
 from boundlab.data.dataset import Dataset
 from boundlab.errors import InputError
 from boundlab.graphs.examples import Examples
-from boundlab.learners.base import Sample
 from boundlab.learners.structured import StructuredLearner
 from boundlab.learners.vector import VectorLearner
+from boundlab.models.observe import Sample
 from boundlab.solvers.sampling_order import indices
 from boundlab.solvers.structured.problem import Problem
 from tests.structured.enumeration import KINDS, Outputs, random_data

@@ -11,8 +11,8 @@ from boundlab.complexity.measure import draw
 from boundlab.complexity.spec import ComplexitySpec
 from boundlab.data import sources
 from boundlab.data.spec import DataSpec
-from boundlab.learners.base import Sample
-from boundlab.learners.kinds import learner_from
+from boundlab.learners.registry import learner_from
+from boundlab.models.observe import Sample
 
 ROWS = np.arange(60)
 

@@ -62,7 +62,12 @@ def class_rows(classes: Sequence[ClassFacts], names: Iterable[str] | None = None
 
 def has_diverged(facts: Facts, observed: Observed) -> bool:
     """Whether training left numbers that are not finite."""
-    numbers = (facts.train_objective, facts.train_loss, facts.weight_norm, observed.test_objective)
+    numbers = (
+        facts.train_objective,
+        facts.train_loss,
+        getattr(facts, "weight_norm", 0.0),
+        observed.test_objective,
+    )
     return not all(map(math.isfinite, numbers))
 
 

@@ -93,7 +93,8 @@ def measured_ball(run: Facts) -> tuple[ClassFacts, float]:
     The penalty's own norm is preferred, then the study's order. Measured values play no part.
     """
     balls = [found for found in run.complexities if found.name == "doubly_indexed"]
-    own = [(ball, run.penalty_norm) for ball in balls if (ball.norm, ball.p) == (run.penalty, run.p)]
+    penalised = (run.penalty, run.p) if hasattr(run, "penalty") else None
+    own = [(ball, run.penalty_norm) for ball in balls if (ball.norm, ball.p) == penalised]
     usable = own or [(ball, run.weight_norm) for ball in balls if ball.p == 2]
     require(usable, "needs the doubly indexed class, measured on this sample")
     return usable[0]

@@ -14,6 +14,10 @@ _rate = partial(
 _wu = partial(_rate, assumptions="convex Lipschitz loss; strongly convex penalty", slope_c=0)
 
 
+def require_linear(run: Facts) -> None:
+    require(run.weight_norm >= 0 and run.lipschitz >= 0, "needs a linear model with a Lipschitz loss")
+
+
 @_wu(target="excess", label="ln³(nc)/n", source="Wu et al. 2021, Tables 1 and B.1")
 def wu_rate(run: Facts) -> float:
     """excess = O(ln³(nc)/(σn))"""
@@ -52,6 +56,7 @@ def klochkov_2021(run: Facts) -> float:
 )
 def li_2018(run: Facts) -> float:
     """gap = O(√c·ln³n/n)"""
+    require_linear(run)
     require(run.smoothness is not None, "needs a smooth loss")
     return math.sqrt(run.c) * math.log(run.n) ** 3 / run.n
 
@@ -64,6 +69,7 @@ def li_2018(run: Facts) -> float:
 )
 def li_2019(run: Facts) -> float:
     """gap = O(√c/n)"""
+    require_linear(run)
     return math.sqrt(run.c) / run.n
 
 
@@ -77,4 +83,5 @@ def li_2019(run: Facts) -> float:
 )
 def yu_2014(run: Facts) -> float:
     """gap = O(√(c/n))"""
+    require_linear(run)
     return math.sqrt(run.c / run.n)

@@ -22,7 +22,7 @@ def euclidean_ball(run: Facts, delta: float) -> tuple[float, float]:
 
     A constraint was fixed beforehand and costs nothing.
     """
-    if run.penalty == "l2_ball":
+    if getattr(run, "penalty", None) == "l2_ball":
         return run.radius, delta
     return paid_radius(run.weight_norm, delta)
 

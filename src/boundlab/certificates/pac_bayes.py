@@ -7,7 +7,7 @@ from functools import partial
 
 from scipy.special import ndtr
 
-from boundlab.facts.certificate import Posterior
+from boundlab.certificates.records import Posterior
 from boundlab.kl import kl_inverse
 
 #: The grids of θ and t, fixed before any data is seen.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from boundlab.certificates import pac_bayes
+from boundlab.certificates.records import Posterior
 from boundlab.data.dataset import Dataset, row_norms
-from boundlab.facts.certificate import Posterior
 from boundlab.graphs.examples import Examples
 from boundlab.graphs.family import Family
 from boundlab.graphs.inference import Scores

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from boundlab.certificates import events, pac_bayes
+from boundlab.certificates.records import Posterior
 from boundlab.data.dataset import Dataset, row_norms
-from boundlab.facts.certificate import Posterior
 from boundlab.kl import kl_inverse
 
 #: For each task, the errors that are certified, each with its rough and its precise event.

@@ -1,96 +1,203 @@
-"""What one trained model leaves behind: the facts that a bound may read, and what was then observed."""
+"""One trained model as a bound sees it, and what was then observed of it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import MISSING, InitVar, dataclass, field, fields, make_dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from boundlab.facts.certificate import Certificate
-from boundlab.facts.complexity import ClassFacts
-from boundlab.facts.structure import Structure
+import numpy as np
 
-#: The margin widths ρ at which training records the margin distribution, fixed before any data is seen.
-MARGIN_GRID = tuple(2.0**k for k in range(-12, 7))
+from boundlab.errors import Lacking, unknown
+from boundlab.facts import records
+from boundlab.facts.records import MARGIN_GRID as MARGIN_GRID
+from boundlab.facts.records import RECORDS, Record
+
+_HOMES = {fact.name: record for record in RECORDS for fact in fields(record)}
+#: The facts that are the same on every training sample of a cell.
+_FIXED = {fact.name for record in RECORDS for fact in fields(record) if not fact.metadata}
+_DEFAULTS = {
+    record: {fact.name: fact.default for fact in fields(record) if fact.default is not MISSING}
+    for record in RECORDS
+}
+#: Facts that a measure works out when they are first read.
+DERIVED: dict[str, Callable[["Run"], Any]] = {}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Facts:
-    """One run, as a bound sees it. Nothing here depends on the test data; None means "not measured"."""
+class Subject:
+    """The model behind a run and its training sample, fetched on first use, with what was measured of them."""
 
-    task: str
-    """multiclass, multilabel, sequence, tree or graph."""
-    n: int
-    """Training examples."""
-    d: int
-    """Features."""
-    c: int
-    """Classes or labels; the alphabet's size in structured tasks."""
-    kappa: float
-    """κ: the largest Euclidean norm of a feature row in the whole data set."""
-    mean_square_norm: float
-    """The mean of ‖x‖² over the training sample, tr(K)/n."""
+    def __init__(self, model: Callable[[], Any], train: Callable[[], Any]) -> None:
+        self._model, self._train = model, train
+        self._calls: dict[Callable[..., Any], dict[str, list[Any]]] = {}
 
-    loss: str
-    """The loss's name."""
-    base: str | None = None
-    """hinge or logistic, for losses built on either."""
-    k: int | None = None
-    """The k of the top-k loss."""
-    lipschitz: float
-    """L: the loss's Lipschitz constant in the scores under ℓ∞."""
-    lipschitz_2: float
-    """L₂: the same under ℓ₂."""
-    smoothness: float | None = None
-    """The largest curvature of the loss in the scores under ℓ₂; None if it is not smooth."""
-    loss_at_zero: float
-    """ℓ₀: the largest loss at zero scores."""
+    @cached_property
+    def model(self) -> Any:
+        return self._model()
 
-    penalty: str
-    """frobenius, l2p, schatten or entropy; l1_ball or l2_ball for a constraint."""
-    p: float = 2.0
-    """The index of the penalty's norm."""
-    lam: float
-    """λ: the penalty's weight; 0 under a constraint."""
-    sigma: float
-    """σ: the penalty's modulus of strong convexity in its own norm; 0 under a constraint."""
-    dual_kappa: float
-    """B̃: the largest dual norm of a feature row placed in one output's block."""
-    radius: float
-    """A limit, known before training, on the Frobenius norm of these weights, of w_S and of w*."""
+    @cached_property
+    def train(self) -> Any:
+        return self._train().frozen()
 
-    solver: str
-    """sgd or exact."""
-    step: str | None = None
-    """SGD's step rule: paper or theory."""
-    steps: int | None = None
-    """T: SGD steps taken."""
-    averaged: bool = False
-    """Whether the weights are SGD's averaged iterate rather than its last."""
+    @cached_property
+    def examples(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The losses and the margins."""
+        return self.model.on_examples(self.train.data)
 
-    train_loss: float
-    """The mean loss on the training sample."""
-    train_objective: float
-    """F_S(w): `train_loss` plus the penalty."""
-    train_error: float
-    """The mean task loss on the training sample."""
-    weight_norm: float
-    """‖w‖ in the Frobenius norm."""
-    penalty_norm: float
-    """‖w‖ in the penalty's own norm."""
-    optimisation_error: float | None = None
-    """A certified upper limit on F_S(w) − min F_S."""
-    ramp_losses: tuple[float, ...] | None = None
-    """The mean training ramp loss min(1, max(0, 1 − margin/ρ)), for each ρ of `MARGIN_GRID`."""
-    margin_errors: tuple[float, ...] | None = None
-    """The fraction of training margins at most ρ, for each ρ of `MARGIN_GRID`."""
-    leave_one_out: dict[str, float] = field(default_factory=dict)
-    """Mean rise of an example's loss when it is left out of training: limits and estimates, by method."""
+    @property
+    def has_model(self) -> bool:
+        return self._model is not _absent
 
-    structure: Structure | None = None
-    """The factor graphs and margin losses of a structured model."""
-    certificate: Certificate | None = None
-    """What a model trained for a certificate measured."""
-    complexities: tuple[ClassFacts, ...] = ()
-    """Complexities estimated on this very training sample."""
-    delta: float = 0.05
-    """δ: the failure probability that the bound may spend."""
+    def release(self) -> None:
+        """Free the model and the sample. They are fetched again if need be."""
+        for name in ("model", "train", "examples"):
+            vars(self).pop(name, None)
+
+    def calls(self, measure: Callable[..., Any]) -> dict[str, list[Any]]:
+        """Where a measure keeps its earlier calls on this run, by their arguments."""
+        return self._calls.setdefault(measure, {})
+
+
+def _absent() -> NoReturn:
+    raise Lacking("needs the model and its training sample, and only numbers about them are at hand")
+
+
+if TYPE_CHECKING:
+
+    @dataclass(frozen=True, kw_only=True)
+    class _Readable(
+        records.DataFacts,
+        records.FitFacts,
+        records.LossFacts,
+        records.LinearFacts,
+        records.PenaltyFacts,
+        records.SolverFacts,
+        records.StudyFacts,
+    ):
+        leave_one_out: dict[str, float]
+
+else:
+
+    class _Readable:
+        """Lets `dataclasses.replace`, `fields` and `asdict` take a run."""
+
+        __dataclass_fields__ = make_dataclass(
+            "Fields", [*_HOMES, "leave_one_out", ("subject", InitVar[Any], None)]
+        ).__dataclass_fields__
+
+
+class Run(_Readable):
+    """One trained model, as a bound or a measure sees it. Nothing here depends on the test data.
+
+    Each fact is an attribute, such as `run.n` or `run.train_error`. Reading one that the model does not have makes
+    the bound decline, with that as its reason. To try a bound by hand, give facts by name: `Run(n=100, kappa=1.0)`.
+    """
+
+    subject: Subject
+    known: dict[str, Any]
+    reads: set[str]
+    """The names that were read, from this run or from a copy that `changed` made."""
+
+    def __init__(self, *groups: Record, subject: Subject | None = None, **facts: Any) -> None:
+        known = {}
+        for record in dict.fromkeys(
+            [*(_HOMES[name] for name in facts if name in _HOMES), records.StudyFacts]
+        ):
+            known |= _DEFAULTS[record]
+        for group in groups:
+            known |= vars(group)
+        vars(self).update(known=known | facts, subject=subject or Subject(_absent, _absent), reads=set())
+
+    @property
+    def model(self) -> Any:
+        """The `Model`: its `weights`, `start`, `scores(X)` and `fitted`."""
+        self.reads.add("model")
+        return self.subject.model
+
+    @property
+    def train(self) -> Any:
+        """The `Train` sample: its `X`, `y` and `c`. The arrays are read-only."""
+        self.reads.add("train")
+        return self.subject.train
+
+    @property
+    def losses(self) -> np.ndarray:
+        """(n,): the loss of each training example."""
+        self.reads.add("losses")
+        return self.subject.examples[0].copy()
+
+    @property
+    def margins(self) -> np.ndarray:
+        """(n,): by how much the true output of each training example leads its best rival; negative if it trails."""
+        self.reads.add("margins")
+        if (margins := self.subject.examples[1]) is None:
+            raise Lacking("needs margins, which this task does not have")
+        return margins.copy()
+
+    @property
+    def read_the_sample(self) -> bool:
+        """Whether anything was read that could differ on another training sample."""
+        return any(name not in _FIXED and self.known.get(name, True) is not None for name in self.reads)
+
+    def changed(self, **facts: Any) -> "Run":
+        """The same model with other facts, such as a smaller `delta`."""
+        return self._copy(self.known | facts if facts else self.known, self.reads)
+
+    def unread(self) -> "Run":
+        """The same run, with its own empty `reads`."""
+        return self._copy(self.known, set())
+
+    def _copy(self, known: dict[str, Any], reads: set[str]) -> "Run":
+        copy = object.__new__(type(self))
+        vars(copy).update(known=known, subject=self.subject, reads=reads)
+        return copy
+
+    def _read(self, name: str) -> Any:
+        if name in self.known:
+            self.reads.add(name)
+            return self.known[name]
+        if name in DERIVED and (self.subject.has_model or "solver" not in self.known):
+            return DERIVED[name](self)
+        if name in DERIVED:
+            return {}
+        if name in _HOMES:
+            raise Lacking(f"needs {_HOMES[name].needs}")
+        raise AttributeError(unknown("fact", name, [*dir(self)], "a run has"))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            # A property that declined comes here, since `Lacking` is an `AttributeError`. It declines again.
+            return getattr(Run, name).fget(self) if name in _properties() else self._read(name)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            raise AttributeError(f"a run cannot be altered; use run.changed({name}=…)")
+
+    def __dir__(self) -> list[str]:
+        return [*self.known, *DERIVED, "model", "train", "losses", "margins"]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self.known == other.known
+
+    def __reduce__(self) -> Any:
+        """Only the facts travel."""
+        return _from_facts, (self.known,)
+
+    def __repr__(self) -> str:
+        return f"Run({', '.join(f'{name}={value!r:.40}' for name, value in self.known.items())})"
+
+
+Facts = Run
+
+
+@cache
+def _properties() -> set[str]:
+    return {name for name, member in vars(Run).items() if isinstance(member, property)}
+
+
+def _from_facts(known: dict[str, Any]) -> Run:
+    return Run(**known)
 
 
 @dataclass(frozen=True, kw_only=True)

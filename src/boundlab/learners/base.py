@@ -1,31 +1,31 @@
-"""What a study asks of a model, whatever its task."""
+"""What a study asks of an entry under `models:`, whatever trains it."""
+
+from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from boundlab.data.dataset import Dataset, Shape
-from boundlab.facts.run import Facts, Observed
+from boundlab.errors import InputError
 from boundlab.settings import Settings
 
+if TYPE_CHECKING:
+    from boundlab.data.dataset import Dataset, Shape
+    from boundlab.facts.run import Observed, Run
+    from boundlab.models.model import Model
+    from boundlab.models.observe import Sample
+    from boundlab.models.train import Train
 
-@dataclass(frozen=True)
-class Sample:
-    """Row numbers into a data set. `train` may repeat rows; `test` is None when the whole set is the population."""
 
-    train: np.ndarray
-    test: np.ndarray | None
+class Outcome(NamedTuple):
+    """One model of a training, at its checkpoint if the learner has any."""
 
-
-@dataclass(frozen=True)
-class Run:
-    """A model at one checkpoint. A run that diverged has non-finite numbers, and is still a run."""
-
-    facts: Facts
+    checkpoint: float | None
+    run: Run
     observed: Observed
-    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,28 +46,79 @@ class Cost:
 
 
 class Learner(Settings):
-    """An entry under `models:` in a study. Its fields are the config keys, and numeric ones can be swept."""
+    """A way to train, with its settings. The fields are the entry's keys, and each can be swept."""
+
+    #: The name under which `learner` registered it, and the tasks that it takes.
+    registered: ClassVar[str]
+    tasks: ClassVar[tuple[str, ...]]
+    #: Whether the field `passes` counts SGD's passes, so that sweeping it takes checkpoints along one training.
+    has_passes: ClassVar[bool] = False
 
     @abstractmethod
-    def check(self, shape: Shape) -> None:
-        """Raise `InputError`, starting with the key at fault, if this model makes no sense on such data."""
+    def train(
+        self, train: Train, seed: int, passes: Sequence[float] = ()
+    ) -> Iterator[tuple[float | None, Model]]:
+        """Train once, and yield each checkpoint with its model; the checkpoint is None if there is only one.
+
+        A model depends on its own checkpoint and on `seed`, never on the other `passes` or on earlier calls.
+        """
 
     @abstractmethod
     def cost(self, shape: Shape, n: int, passes: Sequence[float]) -> Cost:
         """What one call of `runs` takes."""
 
-    @abstractmethod
-    def runs(self, data: Dataset, sample: Sample, passes: Sequence[float], seed: int) -> Iterator[Run]:
-        """Train once, and measure the model after each of the ascending numbers of `passes`.
+    def check(self, shape: Shape) -> None:
+        """Raise `InputError`, starting with the key at fault, if this model makes no sense on such data."""
 
-        A run depends on its own number of passes and on `seed`, never on the other checkpoints or on earlier
-        calls. A solver that has no passes is given none, and yields one run.
-        """
+    def runs(self, data: Dataset, sample: Sample, passes: Sequence[float], seed: int) -> Iterator[Outcome]:
+        """Train on a sample, and observe each model before training goes on."""
+        from boundlab.models.observe import observe
+        from boundlab.models.train import Train
 
-    @abstractmethod
-    def population(self) -> "Learner | None":
+        for checkpoint, model in self.train(Train(data, sample.train), seed, passes):
+            yield Outcome(checkpoint, *observe(model, data, sample, seed))
+
+    def population(self) -> Learner | None:
         """The exact solver of the same objective with all else at its default, or None if there is none."""
+        return None
 
-    @abstractmethod
     def minimum(self, data: Dataset) -> Minimum:
         """Minimise the objective over the whole data set."""
+        raise InputError(f"learner: {self.registered} has no objective to minimise")
+
+    def model_of(self, weights: np.ndarray, task: str) -> Model:
+        """The model with these weights, such as those of `minimum`."""
+        raise InputError(f"learner: {self.registered} has no weights of a known layout")
+
+    def unclaimed(self, model: Model, task: str, weights: np.ndarray | None = None) -> Model:
+        """The model, or one with other weights, without the claims that hold only on the sample it was trained on."""
+        return model
+
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def sweepable(cls, entry: dict[str, Any]) -> list[str]:
+        """The keys that a sweep may set in this entry."""
+        return [key for key in cls.key_names() if key != "learner"]
+
+    @classmethod
+    def swept(cls, entry: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+        """The entry with a sweep's values in it."""
+        return entry | values
+
+    @classmethod
+    def around(cls, inner: type[Learner]) -> type[Learner]:
+        """For a learner that is chosen by a key beside those of another: the two together."""
+        return cls
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """The shortest entry that `registry.learner_from` turns back into this learner."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def uses(self) -> list[tuple[str, str]]:
+        """The definitions, by kind and name, that a plug-in may have given."""
+        return [("learner", self.registered)]

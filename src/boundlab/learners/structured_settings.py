@@ -1,7 +1,7 @@
 """The config keys of a structured model, and what can be told from them before training."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,8 @@ _GRAPH_WIDTH, _EXACT_PASSES = 3, 200
 
 class StructuredSettings(Learner):
     """docs/structured.md describes the keys."""
+
+    has_passes: ClassVar[bool] = True
 
     loss: LossName = "softmax"
     rho: float = Field(1.0, ge=1e-6, le=1e6)
@@ -50,6 +52,10 @@ class StructuredSettings(Learner):
     @property
     def loss_function(self) -> StructuredLoss:
         return StructuredLoss(self.loss, self.rho, self.tau, self.hamming)
+
+    @property
+    def uses(self) -> list[tuple[str, str]]:
+        return []
 
     @property
     def members(self) -> tuple[Family, ...]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from boundlab.errors import InputError, unknown
 from boundlab.learners.base import Learner
-from boundlab.learners.kinds import learner_class
+from boundlab.learners.registry import learner_class
 from boundlab.study.config import Config, Experiment
 from boundlab.study.datasets import Datasets, Prepared
-from boundlab.study.messages import keys_of, under_key, validated
+from boundlab.study.messages import under_key, validated
 
 #: The share of the data that is trained on unless a sweep says otherwise, as in Wu et al.
 DEFAULT_FRACTION = 0.8
@@ -54,8 +54,10 @@ def cells_of(name: str, config: Config, datasets: Datasets) -> list[Cell]:
         sizes = _sizes(name, dataset, experiment, [data for _, data in variants])
         task = variants[0][1].shape.task
         for model in models:
-            fields = keys_of(learner_class(config.models[model], task)) if model else []
-            model_keys = [key for key in experiment.sweep if _field(key) in fields]
+            fields = _fields(model, dataset, config, task) if model else []
+            model_keys = [
+                key for key in experiment.sweep if _field(key) in fields and key not in (*_SIZE_KEYS, "c")
+            ]
             if both := set(model_keys) & set(data_keys):
                 key = both.pop()
                 raise InputError(
@@ -79,6 +81,17 @@ def cells_of(name: str, config: Config, datasets: Datasets) -> list[Cell]:
     for key in experiment.sweep.keys() - used:
         raise InputError(f"experiments.{name}.sweep: {unknown('key', key, sorted(known))}")
     return cells
+
+
+def _fields(model: str, dataset: str, config: Config, task: str) -> list[str]:
+    """The keys of a model that can be swept."""
+    with under_key(f"models.{model}"):
+        kind = learner_class(config.models[model], task)
+        if task not in kind.tasks:
+            raise InputError(
+                f"{kind.registered} is for {' or '.join(kind.tasks)} data, and {dataset} is {task} data"
+            )
+        return kind.sweepable(config.models[model])
 
 
 def _parameter(key: str) -> str:
@@ -140,12 +153,13 @@ def _learners(
         return
     experiment, entry = config.experiments[name], config.models[model]
     kind = learner_class(entry, task)
-    for values in _grid(experiment, [key for key in keys if key != "passes"]):
+    along = [key for key in keys if _field(key) == "passes" and kind.has_passes]
+    for values in _grid(experiment, [key for key in keys if key not in along]):
         swept = {_field(key): value for key, value in values.items()}
         learner = _validated(kind, entry, swept, name, model)
-        checkpoints = [learner] if getattr(learner, "passes", None) is not None else []
-        if checkpoints and "passes" in keys:
-            wanted = experiment.sweep["passes"]
+        checkpoints = [learner] if kind.has_passes and learner.model_dump()["passes"] else []
+        if checkpoints and along:
+            wanted = experiment.sweep[along[0]]
             checkpoints = [_validated(kind, entry, swept | {"passes": each}, name, model) for each in wanted]
         settings = learner.model_dump(mode="json")
         columns = {"model": model, "lambda": settings.get("lambda")} | values
@@ -157,7 +171,7 @@ def _validated(
 ) -> Learner:
     """An error names the sweep where a swept value is at fault."""
     try:
-        return validated(kind, entry | swept)
+        return validated(kind, kind.swept(entry, swept))
     except InputError as error:
         in_sweep = str(error).partition(":")[0] in swept
         with under_key(f"experiments.{name}.sweep" if in_sweep else f"models.{model}"):

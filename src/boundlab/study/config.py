@@ -85,6 +85,7 @@ class Config(Settings):
     delta: float = Field(0.05, gt=0, lt=1)
     precision: Literal["float32", "float64"] = "float32"
     batch: int | None = Field(None, ge=1)
+    model_megabytes: float = Field(256, ge=0)
     plugins: list[str] = Field(default_factory=list)
     datasets: dict[Name, DataSpec] = Field(min_length=1)
     models: dict[Name, dict[str, Any]] = Field(default_factory=dict)
@@ -105,7 +106,7 @@ class Config(Settings):
 
     def recorded(self) -> dict[str, Any]:
         """What results keep of their study: all that can change a number."""
-        return self.model_dump(mode="json", exclude={"batch"})
+        return self.model_dump(mode="json", exclude={"batch", "model_megabytes"})
 
 
 def check_references(config: Config) -> None:

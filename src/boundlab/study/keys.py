@@ -19,7 +19,11 @@ _IMPORT = re.compile(
     r"^\s*(?:from boundlab([\w.]*) import (\([^)]*\)|.*)|import boundlab([\w.]*))", re.MULTILINE
 )
 #: What a module loads by name instead of importing it.
-_LOADED_BY_NAME = {"bounds/registry.py": "bounds", "report/build.py": "report"}
+_LOADED_BY_NAME = {
+    "bounds/registry.py": "bounds",
+    "bounds/declaration.py": "certificates",
+    "report/build.py": "report",
+}
 
 
 def digest(*parts: Any) -> str:

@@ -5,10 +5,11 @@ from typing import Any
 
 from boundlab.complexity.spec import ComplexitySpec, default_specs
 from boundlab.learners.base import Cost, Learner
-from boundlab.learners.kinds import entry_of
+from boundlab.learners.registry import homes_of
 from boundlab.study.cells import Cell
 from boundlab.study.config import Experiment
 from boundlab.study.jobs import Jobs
+from boundlab.study.keys import code_digest
 from boundlab.study.messages import under_key
 from boundlab.study.study import Study
 
@@ -22,7 +23,9 @@ class Measurements:
     def __init__(self, study: Study, jobs: Jobs, cell: Cell) -> None:
         self._study, self._jobs, self._cell = study, jobs, cell
         self._experiment: Experiment = study.config.experiments[cell.experiment]
-        self._plugins = study.defining("loss", getattr(cell.learner, "loss", None))
+        self._plugins = [
+            own for use in (cell.learner.uses if cell.learner else ()) for own in study.defining(*use)
+        ]
         self._draw = {
             "seed": study.config.seed,
             "sampling": self._experiment.sampling,
@@ -68,13 +71,12 @@ class Measurements:
         cell, jobs = self._cell, self._jobs
         arguments = {
             "data": cell.data.folder,
-            "model": entry_of(learner),
+            "model": learner.entry,
             "passes": cell.passes,
             "keep_weights": self._experiment.keep_weights,
         }
-        key = jobs.key(
-            "train", [arguments | {"model": learner.model_dump(mode="json")}, self._split_key], self._plugins
-        )
+        key = jobs.key("train", [arguments | _identity(learner), self._split_key], self._plugins)
+        room = 1e6 * self._study.config.model_megabytes / self._experiment.repeats
         cost = learner.cost(cell.data.shape, cell.n, cell.passes)
         size = self._study.config.batch or max(1, int(jobs.seconds / max(cost.seconds, 1e-3)))
         outputs = []
@@ -85,7 +87,7 @@ class Measurements:
                     "train",
                     key,
                     f"train {cell}, repeats {part.start}–{part.stop - 1}",
-                    arguments | {"splits": splits, "first": part.start, "last": part.stop},
+                    arguments | {"splits": splits, "first": part.start, "last": part.stop, "room": room},
                     [cell.data.folder, *splits],
                     part=part,
                     cost=self._with_data(cost, len(part)),
@@ -98,8 +100,8 @@ class Measurements:
         cell = self._cell
         if (exact := cell.learner and cell.learner.population()) is None:
             return None
-        arguments = {"data": cell.data.folder, "model": entry_of(exact)}
-        key = self._jobs.key("minimum", arguments | {"model": exact.model_dump(mode="json")}, self._plugins)
+        arguments = {"data": cell.data.folder, "model": exact.entry}
+        key = self._jobs.key("minimum", arguments | _identity(exact), self._plugins)
         return self._jobs.add(
             "minimum",
             key,
@@ -161,3 +163,11 @@ class Measurements:
     def _with_data(self, cost: Cost, times: float = 1) -> Cost:
         """Mapped pages count as a job's memory on a cluster."""
         return replace(cost, seconds=cost.seconds * times, memory=cost.memory + self._cell.data.bytes)
+
+
+def _identity(learner: Learner) -> dict[str, Any]:
+    """Its settings with their defaults, and the code that trains it."""
+    return {
+        "model": learner.model_dump(mode="json"),
+        "code": [code_digest(home) for home in homes_of(learner)],
+    }

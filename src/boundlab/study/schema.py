@@ -1,10 +1,11 @@
 """The study file's JSON Schema, for editors. `python -m boundlab.study.schema` rewrites the shipped copy."""
 
-from typing import Any
+from typing import Any, Union
 
 from pydantic import create_model
 
-from boundlab.learners.certified import CertifiedLearner
+from boundlab.certificates.learner import CertifiedLearner
+from boundlab.learners.estimator import EstimatorLearner
 from boundlab.learners.structured import StructuredLearner
 from boundlab.learners.vector import VectorLearner
 from boundlab.study.config import Config
@@ -15,7 +16,10 @@ SCHEMA_FILE = PIPELINE / "workflow" / "schemas" / "study.schema.json"
 
 
 def schema() -> dict[str, Any]:
-    models = dict[str, VectorLearner | StructuredLearner | CertifiedLearner]
+    users = create_model("UsersLearner", __config__={"extra": "allow"}, learner=(str, ...))
+    built_in = [VectorLearner, StructuredLearner, EstimatorLearner]
+    kinds = (*built_in, *map(CertifiedLearner.around, built_in), users)
+    models: Any = dict[str, Union[kinds]]  # type: ignore[valid-type]  # noqa: UP007
     return create_model("Study", __base__=Config, models=(models, {})).model_json_schema()
 
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from boundlab.bounds.registry import selected
 from boundlab.data.generators import generator_names
-from boundlab.errors import InputError, unknown
-from boundlab.learners.kinds import learner_class
+from boundlab.learners.registry import check_keys, user_learners
 from boundlab.losses.registry import loss_names
 from boundlab.study import plugins
 from boundlab.study.config import Config, check_references
 from boundlab.study.launch import root_of
-from boundlab.study.messages import keys_of, under_key, validated
+from boundlab.study.messages import under_key, validated
 from boundlab.study.yaml_file import read_yaml
 
 
@@ -50,13 +49,8 @@ def open_study(file: Path, overrides: Mapping[str, Any] | None = None, root: Pat
         with under_key(f"experiments.{name}"):
             selected(experiment.bounds)
     for name, entry in config.models.items():
-        known = list(
-            dict.fromkeys(
-                key for task in ("multiclass", "sequence") for key in keys_of(learner_class(entry, task))
-            )
-        )
-        if wrong := [key for key in entry if key not in known]:
-            raise InputError(f"models.{name}.{wrong[0]}: {unknown('key', wrong[0], known)}")
+        with under_key(f"models.{name}"):
+            check_keys(entry)
     return Study(file.resolve(), root, config, definers)
 
 
@@ -73,7 +67,8 @@ def load_definitions(plugin: Path) -> list[tuple[str, str]]:
 
 
 def _defined() -> set[tuple[str, str]]:
-    return {("loss", name) for name in loss_names()} | {("generator", name) for name in generator_names()}
+    kinds = {"loss": loss_names(), "generator": generator_names(), "learner": list(user_learners())}
+    return {(kind, name) for kind, names in kinds.items() for name in names}
 
 
 def _merged(content: Any, overrides: Any) -> Any:

@@ -13,9 +13,10 @@ from boundlab.facts.complexity import IDENTITY, ClassFacts
 from boundlab.facts.run import Facts, Observed
 from boundlab.study.records import read_minimum, weights_file, weights_folder
 from boundlab.study.storage import read_json, write_json
+from boundlab.study.stored import stored_runs
 
 Row = dict[str, Any]
-_FACTS, _OBSERVED, _SAMPLES = TypeAdapter(Facts), TypeAdapter(Observed), TypeAdapter(list[list[ClassFacts]])
+_SAMPLES = TypeAdapter(list[list[ClassFacts]])
 
 
 def run(
@@ -41,24 +42,21 @@ def run(
                     tables["bounds"] += [kind | row for row in class_rows(each, names)]
 
         minimum = read_minimum(cell["minimum"])
-        batches = [read_json(Path(batch, "runs.json")) for batch in cell["batches"]]
-        cpus |= {batch["cpu"] for batch in batches}
+        cpus |= {read_json(Path(batch, "runs.json"))["cpu"] for batch in cell["batches"]}
         checkpoints = defaultdict(list)
-        for record in (record for batch in batches for record in batch["runs"] if record["repeat"] < repeats):
-            checkpoints[record["passes"]].append(record)
-        for passes, records in checkpoints.items():
-            name = cell["data_columns"] | cell["model_columns"] | {"passes": passes}
+        for kept in stored_runs(cell["batches"], repeats):
+            checkpoints[tuple(kept.checkpoint.items())].append(kept)
+        for checkpoint, records in checkpoints.items():
+            name = cell["data_columns"] | cell["model_columns"] | dict(checkpoint)
+            passes = checkpoint[0][1] if checkpoint else None
             runs = []
             for record in records:
-                repeat = record["repeat"]
-                facts = replace(
-                    _FACTS.validate_python(record["facts"]), delta=delta, complexities=tuple(measured[repeat])
-                )
-                seen = _OBSERVED.validate_python(record["observed"])
+                repeat, seen = record.repeat, record.observed
+                facts = record.run.changed(delta=delta, complexities=tuple(measured[repeat]))
                 if minimum is not None:
                     seen = replace(seen, excess=seen.test_objective - minimum.objective)
                 runs.append((facts, seen))
-                row = name | {"repeat": repeat, "seed": record["seed"]} | _run_row(facts, seen)
+                row = name | {"repeat": repeat, "seed": record.seed} | _run_row(facts, seen)
                 if keep_weights:
                     row["weights"] = f"{weights_folder(cell)}/{weights_file(repeat, passes)}"
                 tables["runs"].append(row)
@@ -76,8 +74,8 @@ def _run_row(facts: Facts, seen: Observed) -> Row:
         "test_error": seen.test_error,
         "train_loss": facts.train_loss,
         "test_loss": seen.test_loss,
-        "weight_norm": facts.weight_norm,
-        "optimisation_error": facts.optimisation_error,
+        "weight_norm": getattr(facts, "weight_norm", None),
+        "optimisation_error": getattr(facts, "optimisation_error", None),
         "diverged": has_diverged(facts, seen),
     } | seen.metrics
     if seen.excess is not None and "minimiser_objective" in seen.metrics:

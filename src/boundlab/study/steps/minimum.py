@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.data.arrays import open_saved
-from boundlab.learners.kinds import learner_from
+from boundlab.learners.registry import learner_from
 from boundlab.study.records import write_minimum
 
 

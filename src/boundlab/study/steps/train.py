@@ -1,20 +1,22 @@
-"""Train a batch of repeats, and store each checkpoint's facts."""
+"""Train a batch of repeats, and store each checkpoint's facts and, while there is room, its model."""
 
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from boundlab.data.arrays import open_saved
-from boundlab.learners.base import Sample
-from boundlab.learners.kinds import learner_from
+from boundlab.errors import InputError
+from boundlab.learners.registry import learner_from
+from boundlab.models.observe import Sample
 from boundlab.study.keys import cpu_kind, seed_for
 from boundlab.study.records import weights_file
 from boundlab.study.steps.split import samples
 from boundlab.study.storage import write_json
+from boundlab.study.stored import ABOUT, MODELS, RECORDS, Record, pickled
 
 _PROGRESS_SECONDS = 60
 
@@ -28,21 +30,44 @@ def run(
     splits: list[str],
     first: int,
     last: int,
+    room: float,
 ) -> None:
+    """`room` is the number of bytes that the models of one repeat may take."""
     dataset = open_saved(Path(data))
     learner = learner_from(model, dataset.task)
-    checkpoints: list[float | None] = [*passes] or [None]
     records, times = [], [time.monotonic()]
     reported = times[0]
-    for repeat, seed, train, test in samples(splits, range(first, last)):
-        runs = learner.runs(dataset, Sample(train, test), passes, seed_for(seed, "train"))
-        for checkpoint, result in zip(checkpoints, runs, strict=True):
-            found = {"facts": asdict(result.facts), "observed": asdict(result.observed)}
-            records.append({"repeat": repeat, "seed": seed, "passes": checkpoint} | found)
-            if keep_weights:
-                np.save(folder / weights_file(repeat, checkpoint), result.weights.T)
-        times.append(time.monotonic())
-        if times[-1] - reported > _PROGRESS_SECONDS:
-            reported = times[-1]
-            print(f"  {repeat + 1 - first} of this batch's {last - first} repeats are done", file=sys.stderr)
-    write_json(folder / "runs.json", {"cpu": cpu_kind(), "seconds": np.diff(times).tolist(), "runs": records})
+    with (folder / MODELS).open("wb") as models:
+        for repeat, seed, train, test in samples(splits, range(first, last)):
+            end = models.tell() + room
+            try:
+                for checkpoint, run, observed in learner.runs(
+                    dataset, Sample(train, test), passes, seed_for(seed, "train")
+                ):
+                    place, weights = None, getattr(run.model, "weights", [])
+                    small = models.tell() + sum(layer.nbytes for layer in weights) <= end
+                    if small and (content := pickled(run.model)) and models.tell() + len(content) <= end:
+                        place = models.tell()
+                        models.write(content)
+                    records.append(Record(repeat, seed, checkpoint, run.known, observed, place))
+                    if keep_weights:
+                        np.save(folder / weights_file(repeat, checkpoint), _one_array(weights))
+            except Exception as error:
+                if isinstance(error, OSError | MemoryError) and not hasattr(learner, "function"):
+                    raise
+                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+                raise InputError(f"repeat {repeat}: {kind}{error}") from error
+            times.append(time.monotonic())
+            if times[-1] - reported > _PROGRESS_SECONDS:
+                reported = times[-1]
+                print(
+                    f"  {repeat + 1 - first} of this batch's {last - first} repeats are done", file=sys.stderr
+                )
+    (folder / RECORDS).write_bytes(cloudpickle.dumps(records))
+    recipe = {"data": data, "model": model, "passes": passes, "splits": splits}
+    write_json(folder / ABOUT, {"cpu": cpu_kind(), "seconds": np.diff(times).tolist(), **recipe})
+
+
+def _one_array(weights: list[np.ndarray]) -> np.ndarray:
+    """The one layer as it is, or several flattened and joined."""
+    return weights[0] if len(weights) == 1 else np.concatenate([np.empty(0), *map(np.ravel, weights)])

@@ -8,23 +8,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from boundlab.data.dataset import Matrix, Shape, label_sets, row_norms
-from boundlab.errors import InputError
 
 if TYPE_CHECKING:
     from boundlab.losses.definition import Loss
-    from boundlab.solvers.exact import Solution
-
-#: The curvature-aware limits invert a dc × dc Hessian, and diagonalise a c × c matrix per example.
-MOST_WEIGHTS = 2048
-MOST_CLASSES = 50
 
 _BLOCK_ENTRIES = 2**20
+
+
+class Fit(NamedTuple):
+    """The (d, c) weights, their certified gap and, for a loss with kinks, the (n, c) slopes that certify it."""
+
+    weights: np.ndarray
+    gap: float
+    score_gradients: Any
 
 
 @dataclass(frozen=True)
@@ -39,32 +41,15 @@ class Limits:
     """(d, c): r = λw + mean gᵢ, which is zero at the exact minimiser."""
 
 
-def check_curvature(shape: Shape, loss: Loss) -> None:
-    """Raise `InputError` unless `leave_one_out` can use the Hessian on such data."""
-    if loss.name != "softmax":
-        raise InputError(f"curvature: needs the softmax loss, not {loss.name}")
-    if shape.d * shape.c > MOST_WEIGHTS or shape.c > MOST_CLASSES:
-        raise InputError(
-            f"curvature: inverts the Hessian, so d·c may be at most {MOST_WEIGHTS:,} and c at most "
-            f"{MOST_CLASSES}; this data has d = {shape.d:,} and c = {shape.c:,}"
-        )
-
-
-def cost(shape: Shape, n: int, curvature: bool) -> tuple[float, float]:
-    """Rough seconds and bytes for one call of `leave_one_out`."""
+def seconds(shape: Shape, n: int, curvature: bool) -> float:
+    """About how long one call of `leave_one_out` takes."""
     weights = shape.d * shape.c
-    seconds, memory = (
-        n * shape.c * (1e-9 * shape.nnz / shape.n + 2e-8),
-        8.0 * (3 * weights + 6 * _BLOCK_ENTRIES),
-    )
-    if curvature:
-        seconds += 1e-10 * weights**2 * (2 * n + weights) + n * shape.c**2 * (2e-7 + 3e-9 * shape.d)
-        memory += 32.0 * weights**2
-    return seconds, memory
+    curved = 1e-10 * weights**2 * (2 * n + weights) + n * shape.c**2 * (2e-7 + 3e-9 * shape.d)
+    return n * shape.c * (1e-9 * shape.nnz / shape.n + 2e-8) + curved * curvature
 
 
 def leave_one_out(
-    X: Matrix, y: Any, loss: Loss, lam: float, solution: Solution, curvature: bool = False
+    X: Matrix, y: Any, loss: Loss, lam: float, solution: Fit, curvature: bool = False
 ) -> dict[str, float]:
     """The facts that the leave-one-out bounds read.
 
@@ -79,7 +64,7 @@ def leave_one_out(
     | curved_move  | `move`, using H                                                  |
     | estimate     | mean(gᵢᵀH⁻¹gᵢ)/n, the first-order value of the rise; not a limit |
 
-    The last three need `curvature`, on a problem that passes `check_curvature`.
+    The last three need `curvature`, and the softmax loss.
     """
     W = np.asarray(solution.weights, dtype=np.float64)
     plain = plain_limits(X, y, loss, lam, solution)
@@ -100,7 +85,7 @@ def leave_one_out(
     return {key: float(value) for key, value in facts.items()}
 
 
-def plain_limits(X: Matrix, y: Any, loss: Loss, lam: float, solution: Solution) -> Limits:
+def plain_limits(X: Matrix, y: Any, loss: Loss, lam: float, solution: Fit) -> Limits:
     """The limits that strong convexity gives for any convex loss.
 
     gᵢ = xᵢαᵢᵀ is the loss's gradient at w or, for a loss with kinks, comes from the solver's dual point.

@@ -7,7 +7,7 @@ from scipy.special import betainccinv
 
 from boundlab.bounds.registry import STRUCTURED_TASKS, bound, require
 from boundlab.certificates.pac_bayes import certified_error
-from boundlab.facts.certificate import Certificate
+from boundlab.certificates.records import Certificate
 from boundlab.facts.run import Facts
 from boundlab.kl import kl_inverse
 

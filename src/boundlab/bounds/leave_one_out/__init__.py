@@ -2,11 +2,14 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from scipy.special import exprel
 
+from boundlab.bounds.measures import measure
 from boundlab.bounds.registry import VECTOR_TASKS, bound, require
-from boundlab.facts.run import Facts
+from boundlab.data.dataset import Shape
+from boundlab.facts.run import DERIVED, Facts, Run
 
 _on_expected_gap = partial(
     bound,
@@ -18,6 +21,29 @@ _on_expected_gap = partial(
     slope_c=0,
 )
 _CURVED = "softmax loss; Frobenius penalty; the exact solver; `curvature: true`"
+
+
+def _seconds(shape: Shape, n: int, entry: dict[str, Any]) -> float:
+    from boundlab.bounds.leave_one_out import limits
+
+    return limits.seconds(shape, n, entry.get("curvature", False)) if entry.get("solver") == "exact" else 0.0
+
+
+@measure(seconds=_seconds)
+def left_out(run: Run) -> dict[str, float]:
+    """What `limits.leave_one_out` finds, which bounds read as `run.leave_one_out`. Empty where it does not apply."""
+    if run.solver != "exact" or run.p != 2 or run.structure is not None:
+        return {}
+    from boundlab.bounds.leave_one_out import limits
+
+    model = run.model
+    fit = limits.Fit(model.W.T, model.gap, model.slopes)
+    return limits.leave_one_out(
+        run.train.X, run.train.y, model.objective.loss, run.lam, fit, model.settings.curvature
+    )
+
+
+DERIVED["leave_one_out"] = left_out
 
 
 @_on_expected_gap(

@@ -1,0 +1,30 @@
+"""The rule for two definitions of one name, which bounds and learners share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from boundlab.errors import InputError
+
+
+def check_distinct(kind: str, name: str, earlier: Callable[..., Any], later: Callable[..., Any]) -> None:
+    """Refuse a name that two files give, or one file twice.
+
+    The later definition wins when a notebook's cell or a file is run again, or a function that holds it is called.
+    """
+    first, second = inspect.unwrap(earlier), inspect.unwrap(later)
+    if first.__code__ is second.__code__ or not (_at_top_of_file(first) and _at_top_of_file(second)):
+        return
+    if first.__code__.co_filename != second.__code__.co_filename or first.__globals__ is second.__globals__:
+        raise InputError(f"{kind} {name}: the {kind} at {place(first)} has this name already")
+
+
+def place(function: Callable[..., Any]) -> str:
+    code = inspect.unwrap(function).__code__
+    return f"{code.co_filename}, line {code.co_firstlineno}"
+
+
+def _at_top_of_file(function: Any) -> bool:
+    in_file = function.__module__ != "__main__" and Path(function.__code__.co_filename).is_file()
+    return in_file and "<locals>" not in function.__qualname__

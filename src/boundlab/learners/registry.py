@@ -1,0 +1,114 @@
+"""Every learner by name, the decorator that adds one, and which of them a `models:` entry describes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from typing import Any
+
+from boundlab.data.dataset import FLAT_TASKS, STRUCTURED_TASKS
+from boundlab.definitions import check_distinct, place
+from boundlab.errors import InputError, unknown
+from boundlab.learners.base import Learner
+
+#: Where each built-in learner lives. It is imported on demand, so that a job loads only the kernels that it runs.
+HOMES = {
+    "linear": "learners.vector",
+    "structured": "learners.structured",
+    "estimator": "learners.estimator",
+    "certificate": "certificates.learner",
+}
+_BUILT_IN: dict[str, type[Learner]] = {}
+_USERS: dict[str, Any] = {}
+
+
+def learner(
+    function: Any = None,
+    /,
+    *,
+    task: str | Sequence[str] = FLAT_TASKS,
+    name: str | None = None,
+    loss: str | None = None,
+    seconds: float | Callable[[int], float] | None = None,
+    megabytes: float | None = None,
+) -> Any:
+    """Register `f(train, rng, **parameters)` as a learner, which a study names with `learner:`.
+
+    `train` is the `Train` sample and `rng` a seeded `numpy.random.Generator`. The global generators of Python, NumPy
+    and torch are seeded too. A study sets the parameters beside `learner:`, or sweeps them.
+
+    The function returns a `Linear`, a fitted scikit-learn estimator, a torch module, a function from features to
+    scores, or a `Model`. To give checkpoints it yields them instead, alone or as pairs such as `(step, model)`.
+
+    Args:
+        task: multiclass, multilabel or regression, or several. By default, all three.
+        name: the name in studies; by default the function's.
+        loss: the loss that the gap and the risk are measured in, such as softmax. By default, the error itself.
+        seconds: about how long one training takes, or a function of n that says so. It sizes the jobs.
+        megabytes: about how much memory one training needs.
+    """
+
+    def register(defined: Any) -> Any:
+        called, tasks = name or defined.__name__, (task,) if isinstance(task, str) else tuple(task)
+        if isinstance(defined, type):  # a `Learner`, which checks its own keys and knows its own cost
+            defined.registered, defined.tasks = called, tasks
+            _BUILT_IN[called] = defined
+            return defined
+        from boundlab.learners.function import from_function
+
+        if wrong := [each for each in tasks if each not in FLAT_TASKS]:
+            raise InputError(
+                f"{place(defined)}: task must be one of {', '.join(FLAT_TASKS)}, not {wrong[0]!r}"
+            )
+        if called in _USERS:
+            check_distinct("learner", called, _USERS[called].function, defined)
+        _USERS[called] = from_function(defined, called, tasks, loss, seconds, megabytes)
+        return defined
+
+    return register if function is None else register(function)
+
+
+def user_learners() -> dict[str, Any]:
+    """The classes of users' learners by name. Each has its `function`."""
+    return _USERS
+
+
+def learner_class(entry: Mapping[str, Any], task: str) -> type[Learner]:
+    """A key such as `learner` or `estimator` chooses it, and otherwise the task does."""
+    if "learner" not in entry:
+        chosen = _built_in(
+            "estimator" if "estimator" in entry else "structured" if task in STRUCTURED_TASKS else "linear"
+        )
+    elif (name := str(entry["learner"])) in _USERS:
+        chosen = _USERS[name]
+    else:
+        reason = unknown("learner", name, list(_USERS))
+        raise InputError(
+            f"learner: {reason}" + "; define it with @boundlab.learner in a plug-in" * (not _USERS)
+        )
+    return _built_in("certificate").around(chosen) if "certificate" in entry else chosen
+
+
+def learner_from(entry: Mapping[str, Any], task: str) -> Learner:
+    return learner_class(entry, task).model_validate(entry)
+
+
+def check_keys(entry: Mapping[str, Any]) -> None:
+    """Refuse a key that this entry takes for no task, before any data is read."""
+    kinds = [learner_class(entry, task) for task in ("multiclass", "sequence")]
+    if wrong := [key for key in entry if not any(key in kind.key_names() for kind in kinds)]:
+        known = list(
+            dict.fromkeys(
+                [*kinds[0].key_names(), *kinds[1].key_names(), "learner", "estimator", "certificate"]
+            )
+        )
+        raise InputError(f"{wrong[0]}: {unknown('key', str(wrong[0]), known)}")
+
+
+def homes_of(found: Learner) -> list[str]:
+    """The package's modules whose code trains this learner."""
+    modules = (kind.__module__.partition(".") for kind in type(found).__mro__)
+    return sorted({inner for package, _, inner in modules if package == "boundlab"})
+
+
+def _built_in(name: str) -> type[Learner]:
+    import_module(f"boundlab.{HOMES[name]}")
+    return _BUILT_IN[name]

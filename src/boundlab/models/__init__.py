@@ -1,0 +1,1 @@
+"""Trained models of any kind behind one interface, and the facts that are true of each."""

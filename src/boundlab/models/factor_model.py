@@ -1,0 +1,130 @@
+"""A linear model on factor graphs, and the facts that bounds read of it."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from boundlab.data.dataset import Dataset
+from boundlab.errors import Lacking
+from boundlab.facts.records import FitFacts, LinearFacts, LossFacts, PenaltyFacts, Record, SolverFacts
+from boundlab.facts.structure import Member, Structure, Surrogate
+from boundlab.graphs.examples import Examples
+from boundlab.graphs.sizes import sizes
+from boundlab.models.model import Model
+from boundlab.models.observe import feature_norms
+from boundlab.solvers.structured import penalised
+from boundlab.solvers.structured.losses import surrogates
+from boundlab.solvers.structured.risk import Measurement, measure
+
+
+class FactorModel(Model):
+    """A model of the `structured` learner. `weights[0]` is the transpose of the layout of `graphs.family`.
+
+    `settings` is the learner. `method` holds the solver's facts but for the radius, or is None if there are none.
+    """
+
+    def __init__(
+        self,
+        weights: np.ndarray,
+        settings: Any,
+        method: dict[str, Any] | None,
+        members: tuple[Member, ...] = (),
+    ) -> None:
+        super().__init__()
+        self._laid_out, self.settings, self._method, self.members = weights, settings, method, members
+        self._layers["weights"] = [weights.T]
+
+    @property
+    def start(self) -> list[np.ndarray]:
+        return [np.zeros_like(self.weights[0])]
+
+    def scores(self, X: Any) -> np.ndarray:
+        raise Lacking("needs one score for each class, and a structured model scores whole outputs")
+
+    def assess(self, data: Dataset, rows: np.ndarray | None, grid: bool = False) -> Measurement:
+        chunks = Examples.chunks(data, rows, self.settings.family)
+        return measure(chunks, self._laid_out, self.settings.loss_function, grid)
+
+    def on_examples(self, data: Dataset) -> tuple[np.ndarray, np.ndarray | None]:
+        loss, losses, margins = self.settings.loss_function, [], []
+        for examples in Examples.chunks(data, None, self.settings.family):
+            scores, labels = examples.scores(self._laid_out), examples.labels
+            leads = scores.scaled_rival(labels)[1]
+            margins.append(np.minimum.reduceat(leads.values, examples.layout.offsets[:-1]))
+            if loss.name == "softmax":
+                losses.append(np.maximum(scores.marginals().log_partition - scores.of(labels), 0))
+            else:
+                losses.append(loss.of_leads(leads))
+        return np.concatenate(losses), np.concatenate(margins)
+
+    def penalty(self) -> float:
+        norm = weight_norm(self._laid_out)
+        return self.settings.lam / 2 * norm * norm
+
+    def describe(self, data: Dataset, rows: np.ndarray) -> tuple[list[Record], dict[str, float]]:
+        settings, weights, c = self.settings, self._laid_out, data.c
+        loss, lam, fit = settings.loss_function, settings.lam, self.assess(data, rows, grid=True)
+        graphs, longest = sizes(data, rows, settings.family), int(np.diff(data.y.offsets).max())
+        kappa, norm, l1_norm = float(feature_norms(data).max()), weight_norm(weights), weight_norm(weights, 1)
+        # An SGD iterate is a sum of gradients times less than 1/(λt), and a minimiser is a mean gradient over λ.
+        radius = settings.radius or loss.lipschitz(math.inf, longest) * graphs.difference_norm / lam
+        reach = radius * graphs.difference_norm
+        mu, gap = loss.lipschitz(reach, longest), None
+        if lam:
+            gap = penalised.certify(settings.problem(data.take(rows), settings.family), lam, weights)[2]
+        margin_losses = {
+            name: Surrogate(
+                lipschitz=each.lipschitz(reach, longest),
+                smoothness=each.smoothness,
+                limit=each.limit(reach, longest, c),
+                dominates="hamming" if each.uses_hamming else "zero_one",
+                train=fit.metrics[name],
+                train_on_grid=fit.on_grid[name],
+            )
+            for name, each in surrogates(settings.rho).items()
+        }
+        structure = Structure(
+            **asdict(graphs),
+            rho=settings.rho,
+            surrogates=margin_losses,
+            l1_norm=l1_norm,
+            members=self.members,
+        )
+        groups: list[Record] = [
+            FitFacts(
+                loss=settings.loss,
+                loss_at_zero=loss.limit(0.0, longest, c),
+                train_loss=fit.loss,
+                train_objective=fit.loss + self.penalty(),
+                train_error=fit.error,
+                ramp_losses=fit.on_grid["ramp"],
+                margin_errors=fit.on_grid["margin_errors"],
+            ),
+            LossFacts(
+                lipschitz=2 * mu * graphs.factors,
+                lipschitz_2=mu * graphs.difference_norm / kappa if kappa else math.inf,
+                smoothness=graphs.factors / 2 if settings.loss == "softmax" else None,
+            ),
+            LinearFacts(weight_norm=norm, structure=structure),
+            PenaltyFacts(
+                penalty=settings.penalty,
+                p=1.0 if settings.penalty == "l1_ball" else 2.0,
+                lam=lam,
+                sigma=lam,
+                dual_kappa=kappa,
+                penalty_norm=l1_norm if settings.penalty == "l1_ball" else norm,
+                optimisation_error=gap,
+            ),
+        ]
+        if self._method is not None:
+            groups.append(SolverFacts(**self._method, radius=radius))
+        return groups, fit.metrics
+
+    def further_columns(self, data: Dataset, test: np.ndarray | None) -> dict[str, float]:
+        return {f"vote_order{each.order}_window{each.window}": each.vote for each in self.members}
+
+
+def weight_norm(weights: np.ndarray, p: int = 2) -> float:
+    return float(np.linalg.norm(weights.astype(np.float64).ravel(), p))
