@@ -1,0 +1,120 @@
+"""Reading and writing the tables and the provenance of a results folder."""
+
+import gzip
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from boundlab.errors import InputError
+from boundlab.tables import format_1
+from boundlab.tables.frames import Tables, typed
+from boundlab.tables.identity import swept_column, tabled
+from boundlab.tables.schema import FILES, FORMAT, TABLES, TEXT, columns_of
+
+#: Text that a spreadsheet would run as a formula, also behind the apostrophes that keep it from doing so.
+_FORMULA = re.compile(r"'*(\s*[=+@]|\s*-(?![\d.]+(e[-+]?\d+)?\Z)|[\t\r])")
+
+
+def write_tables(folder: Path, tables: Tables) -> None:
+    """Numbers get the fewest digits that read back exactly, and no text can act as a formula."""
+    for name, table in tables.items():
+        table = _with_text(_with_plain_names(table), lambda text: "'" * bool(_FORMULA.match(text)) + text)
+        # Only characters of the line ending are quoted before Python 3.13, and "\r" ends a line for any reader.
+        ending = "\r\n" if _holds_return(table) else "\n"
+        content = table.to_csv(index=False, float_format=_shortest, lineterminator=ending).encode()
+        file = folder / FILES[name]
+        file.write_bytes(gzip.compress(content, 6, mtime=0) if file.suffix == ".gz" else content)
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    """provenance.json, with the keys of today's format. Its `format` stays the one that it was written in."""
+    path = Path(folder, "provenance.json")
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; run the study to make it") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not JSON: {error}") from None
+    if not isinstance(content, dict) or content.get("format") not in range(1, FORMAT + 1):
+        raise InputError(f"{path}: this version of boundlab reads results of formats 1 to {FORMAT} only")
+    return format_1.provenance(content) if content["format"] == 1 else content
+
+
+def read_tables(folder: Path, names: Iterable[str] = TABLES) -> Tables:
+    provenance = read_provenance(folder)
+    return {name: read_table(folder, name, provenance) for name in names}
+
+
+def read_table(folder: Path, name: str, provenance: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    """One table, with every column of today's format. Only a blank entry is missing, and names stay text."""
+    provenance = provenance or read_provenance(folder)
+    old, path = provenance["format"] == 1, Path(folder, FILES[name])
+    swept = [column for keys in provenance["swept"].values() for column in keys.values()]
+    if old and name in format_1.ABSENT:
+        return typed(name, pd.DataFrame(), swept)
+    kinds = columns_of(name)
+    text = [column for column in kinds if kinds[column] == TEXT]
+    text += [column for column in _worded(provenance) if column not in kinds]
+    try:
+        table = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(text, str),
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+        if old:
+            return typed(name, format_1.table(name, typed(name, table, swept)))
+        plain = _with_text(table, lambda text: text.removeprefix("'") if _FORMULA.match(text) else text)
+        return typed(name, plain, swept)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}; run the study to make it") from None
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path}: not a table of results: {str(error).strip()}") from None
+
+
+def _worded(provenance: Mapping[str, Any]) -> list[str]:
+    """The swept columns that hold words."""
+    experiments = provenance["config"]["experiments"]
+    return [
+        column
+        for name, keys in provenance["swept"].items()
+        for key, column in keys.items()
+        if any(isinstance(tabled(value), str) for value in experiments[name]["sweep"][key])
+    ]
+
+
+def _with_plain_names(table: pd.DataFrame) -> pd.DataFrame:
+    """A swept key with a qualified column also stands under its own name, in each table where that is free."""
+    copies: dict[str, pd.Series] = {}
+    for column in table:
+        owner, _, key = column.partition(".")
+        if owner in ("params", "model") and key not in table and swept_column(key, owner) == column:
+            copies[key] = copies[key].combine_first(table[column]) if key in copies else table[column]
+    return table.assign(**copies)
+
+
+def _texts(table: pd.DataFrame) -> dict[str, list[str]]:
+    """The distinct texts of each column that may have any."""
+    worded = [column for column in table if not pd.api.types.is_numeric_dtype(table[column])]
+    return {column: [each for each in table[column].unique() if isinstance(each, str)] for column in worded}
+
+
+def _with_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    table = table.copy(deep=False)
+    for column, texts in _texts(table).items():
+        if changed := {text: change(text) for text in texts if change(text) != text}:
+            table[column] = table[column].replace(changed)
+    return table.rename(columns=change)
+
+
+def _holds_return(table: pd.DataFrame) -> bool:
+    return any("\r" in text for texts in [table.columns, *_texts(table).values()] for text in texts)
+
+
+def _shortest(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
