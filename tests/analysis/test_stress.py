@@ -43,8 +43,8 @@ def cell_rows(config, dataset, model):
         runs = []
         for repeat in range(REPEATS):
             sample = Sample(training_rows("population", data.n, n, 1000 * n + repeat), None)
-            (run,) = learner.runs(data, sample, (), repeat)
-            runs.append((run.facts, replace(run.observed, excess=run.observed.test_objective - least)))
+            ((_, run, seen),) = learner.runs(data, sample, (), repeat)
+            runs.append((run, replace(seen, excess=seen.test_objective - least)))
         cell = {"experiment": "minimisers", "dataset": dataset, "model": model, "sampling": "population"}
         yield from (cell | {"n": n, "c": data.c} | row for row in run_rows(runs))
 

@@ -91,7 +91,7 @@ def test_a_fault_names_the_bound():
     [
         ({"target": "loss"}, "target must be one of"),
         ({"status": "true"}, "status must be one of"),
-        ({"tasks": ["regression"]}, "tasks must be one of"),
+        ({"tasks": ["ranking"]}, "tasks must be one of"),
         ({"name": "a b"}, "name must be made of"),
         ({"name": "wu_theorem_2"}, "a built-in bound has this name"),
         ({"slope_n": "fast"}, "slope_n must be a number"),

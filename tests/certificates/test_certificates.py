@@ -1,14 +1,13 @@
 """The formulas against plain ones, and the learner's certificates against known populations."""
 
-import json
 import math
-from dataclasses import asdict, replace
+import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import TypeAdapter
 from scipy import optimize, sparse, special, stats
 
 from boundlab.bounds.evaluate import run_rows
@@ -18,9 +17,9 @@ from boundlab.certificates.bounds import clopper_pearson
 from boundlab.certificates.records import Posterior
 from boundlab.data.dataset import Dataset, Graphs, Ragged
 from boundlab.errors import InputError
-from boundlab.facts.run import Facts
-from boundlab.learners.registry import entry_of, learner_from
+from boundlab.learners.registry import learner_class, learner_from
 from boundlab.models.observe import Sample
+from boundlab.study.messages import validated
 
 KINDS = ("zero_prior", "data_prior", "holdout")
 NAMES = [name for name, entry in all_bounds().items() if entry.page == "certificates.md"]
@@ -48,11 +47,11 @@ def learner(task, kind, **keys):
 def run(data, model, n, seed, delta=0.05):
     rows = np.random.default_rng(seed).choice(data.n, n)
     (result,) = model.runs(data, Sample(rows, None), (), seed)
-    return replace(result, facts=replace(result.facts, delta=delta))
+    return result._replace(run=result.run.changed(delta=delta))
 
 
 def rows_of(results):
-    return [row for row in run_rows([(r.facts, r.observed) for r in results], NAMES) if not row["skipped"]]
+    return [row for row in run_rows([(r.run, r.observed) for r in results], NAMES) if not row["skipped"]]
 
 
 @given(st.integers(1, 10**6), st.floats(0, 0.999), st.floats(1e-12, 0.9))
@@ -128,18 +127,18 @@ def test_memorised_random_labels_earn_no_certificate(kind):
     data = Dataset(sparse.eye_array(2000, format="csr"), y, "multiclass", tuple("abc"))
     result = run(data, learner("multiclass", kind, solver="exact"), 100, 0)
     (row,) = rows_of([result])
-    assert row["value"] > row["observed"] > 0.6 > result.facts.train_error
+    assert row["value"] > row["observed"] > 0.6 > result.run.train_error
 
 
 @pytest.mark.parametrize("task", ["multiclass", "sequence"])
 def test_a_checkpoint_is_repeatable_and_survives_storage(task):
     data, model, sample = population(task), learner(task, "data_prior"), Sample(np.arange(60), None)
     (alone,), (_, second) = (model.runs(data, sample, passes, 1) for passes in ([2.0], [1.0, 2.0]))
-    assert alone.facts == second.facts
-    assert alone.weights.tobytes() == second.weights.tobytes()
-    assert alone.facts.weight_norm <= alone.facts.radius
-    assert TypeAdapter(Facts).validate_python(json.loads(json.dumps(asdict(alone.facts)))) == alone.facts
-    assert learner_from(entry_of(model), task) == model
+    assert alone.run == second.run
+    assert alone.run.model.weights[0].T.tobytes() == second.run.model.weights[0].T.tobytes()
+    assert alone.run.weight_norm <= alone.run.radius
+    assert pickle.loads(pickle.dumps(alone.run)) == alone.run
+    assert learner_from(model.entry, task) == model
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -151,8 +150,8 @@ def test_blank_inputs_and_two_examples_give_a_vacuous_certificate(kind):
 
 def test_no_bound_that_needs_the_minimiser_speaks_of_a_certified_model():
     result = run(population("multiclass"), learner("multiclass", "holdout", solver="exact"), 50, 0)
-    assert not result.facts.leave_one_out
-    rows = run_rows([(result.facts, result.observed)])
+    assert not result.run.leave_one_out
+    rows = run_rows([(result.run, result.observed)])
     skipped = {row["bound"] for row in rows if row["skipped"]}
     assert skipped >= {"stability_gap", "stability_sgd_gap", "leave_one_out", "wu_theorem_2", "wu_theorem_3"}
 
@@ -169,7 +168,7 @@ def test_a_key_without_effect_is_refused(kind, keys):
 @pytest.mark.parametrize("keys", [{"loss": "ranking"}, {"tolerance": 1e-3}, {"k": 2}])
 def test_a_vector_key_is_refused_on_sequences(keys):
     with pytest.raises(InputError, match=f"^{next(iter(keys))}: "):
-        learner("sequence", "holdout", **keys).check(population("sequence").shape)
+        validated(learner_class({"certificate": "holdout"}, "sequence"), {"certificate": "holdout", **keys})
 
 
 def test_one_example_cannot_be_split():

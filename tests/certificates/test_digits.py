@@ -19,7 +19,9 @@ def digits():
 
 def values(data, entry, samples, names):
     model = learner_from(entry | {"solver": "exact"}, data.task)
-    runs = [(run.facts, run.observed) for sample in samples for run in model.runs(data, sample, (), 0)]
+    runs = [
+        (outcome.run, outcome.observed) for sample in samples for outcome in model.runs(data, sample, (), 0)
+    ]
     return [row["value"] for row in run_rows(runs, names)]
 
 

@@ -1,5 +1,6 @@
 """The limits against real refits, and the bounds against expectations summed over every possible sample."""
 
+from functools import partial
 from itertools import combinations_with_replacement
 from types import SimpleNamespace
 
@@ -8,12 +9,13 @@ import pytest
 from scipy import sparse, special, stats
 
 from boundlab.bounds import leave_one_out as bounds
+from boundlab.bounds.leave_one_out import limits
 from boundlab.bounds.registry import NotApplicable
 from boundlab.data.dataset import Shape, label_sets
 from boundlab.errors import InputError
+from boundlab.learners.vector import VectorLearner
 from boundlab.losses.registry import make_loss
 from boundlab.penalties.registry import make_penalty
-from boundlab.solvers import leave_one_out as limits
 from boundlab.solvers.exact import minimise
 
 SOFTMAX = make_loss("softmax")
@@ -131,11 +133,12 @@ def test_bounds_hold_in_exact_expectation(n, lam, chances):
 
 def test_curvature_is_refused_where_it_cannot_be_used():
     small = Shape("multiclass", 10, 64, 10, 640, 10, False)
-    limits.check_curvature(small, SOFTMAX)
+    curved = partial(VectorLearner, solver="exact", curvature=True)
+    curved().check(small)
     with pytest.raises(InputError, match=r"^curvature: needs the softmax"):
-        limits.check_curvature(small, make_loss("hinge"))
+        curved(loss="hinge").check(small)
     with pytest.raises(InputError, match=r"^curvature: .* c = 1,000"):
-        limits.check_curvature(Shape("multiclass", 10, 128, 1000, 1280, 10, False), SOFTMAX)
+        curved().check(Shape("multiclass", 10, 128, 1000, 1280, 10, False))
     with pytest.raises(NotApplicable, match="curvature: true"):
         bounds.leave_one_out_curved(SimpleNamespace(leave_one_out={"rise": 1.0}))
     with pytest.raises(NotApplicable, match="exact solver"):

@@ -65,10 +65,10 @@ def test_random_maps_depend_on_the_seed_and_not_on_the_data(name):
 @pytest.mark.parametrize("kind", ["exact", "random"])
 def test_kappa_and_dual_kappa_are_those_of_the_features_that_are_trained_on(name, kind):
     data = mapped(DATA, spec(name, map=kind, components=16), 0)
-    (run,) = VectorLearner(penalty="schatten", p=1.5).runs(data, Sample(np.arange(5), None), [1], 0)
+    (outcome,) = VectorLearner(penalty="schatten", p=1.5).runs(data, Sample(np.arange(5), None), [1], 0)
     kernels_own = np.sqrt(FORMULAS[name](X, X).diagonal().max())
-    assert run.facts.kappa == run.facts.dual_kappa == row_norms(data.X).max()
-    assert (run.facts.kappa == pytest.approx(kernels_own)) == (kind == "exact")
+    assert outcome.run.kappa == outcome.run.dual_kappa == row_norms(data.X).max()
+    assert (outcome.run.kappa == pytest.approx(kernels_own)) == (kind == "exact")
 
 
 @every_kernel

@@ -43,8 +43,10 @@ def test_the_papers_protocol_on_digits_agrees_with_a_separate_implementation(dig
     """Its means and deviations come from 400 repeats, and are rounded to three places."""
     learner, repeats = VectorLearner(loss="softmax", lam=0.01, step="paper", passes=5), 100
     samples = [split(digits, n, 1000 + seed) for seed in range(repeats)]
-    runs = [learner.measured(digits, s, learner.fit(digits, s.train, seed)) for seed, s in enumerate(samples)]
-    objectives = np.array([(run.facts.train_objective, run.observed.test_objective) for run in runs])
+    runs = [next(learner.runs(digits, s, (), seed)) for seed, s in enumerate(samples)]
+    objectives = np.array(
+        [(outcome.run.train_objective, outcome.observed.test_objective) for outcome in runs]
+    )
     for found, (mean, deviation) in zip(objectives.T, (train, test), strict=True):
         assert found.mean() == pytest.approx(
             mean, abs=0.0005 + 3 * deviation * np.sqrt(1 / repeats + 1 / 400)
@@ -58,11 +60,11 @@ def test_the_papers_protocol_on_digits_agrees_with_a_separate_implementation(dig
 )
 def test_the_optimisation_error_is_an_upper_limit_and_close(digits, loss, lam, minimum, looseness):
     """The minima are scikit-learn's."""
-    for run in VectorLearner(loss=loss, lam=lam).runs(
+    for outcome in VectorLearner(loss=loss, lam=lam).runs(
         digits, Sample(np.arange(digits.n), None), [1, 5, 40], 0
     ):
-        true = run.facts.train_objective - minimum
-        assert true - 1e-6 <= run.facts.optimisation_error <= looseness * true
+        true = outcome.run.train_objective - minimum
+        assert true - 1e-6 <= outcome.run.optimisation_error <= looseness * true
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -70,7 +72,7 @@ def test_the_optimisation_error_is_an_upper_limit_and_close(digits, loss, lam, m
 def test_the_floor_closes_in_on_the_objective_from_below(loss, form):
     data, rows = dataset(*problem(loss.task, 20, 7, 5, form), 5), np.arange(25) % 20
     learner = VectorLearner(loss=loss.name, base=loss.base, k=loss.k, lam=0.1, step="theory", passes=4000)
-    reached = learner.measured(data, Sample(rows, None), learner.fit(data, rows, 0)).facts.train_objective
+    reached = next(learner.runs(data, Sample(rows, None), (), 0)).run.train_objective
     (floor,) = floors(data.X, data.y, 5, loss, 0.1, [100], 0, rows)
     assert 0.99 * reached < floor <= reached
 
@@ -78,17 +80,19 @@ def test_the_floor_closes_in_on_the_objective_from_below(loss, form):
 def test_a_run_does_not_depend_on_the_other_checkpoints(digits):
     learner, sample = VectorLearner(loss="hinge", average=True), split(digits, 101)
     together = list(learner.runs(digits, sample, [0.5, 3, 25], 7))
-    for passes, run in zip([0.5, 3, 25], together, strict=True):
+    for passes, outcome in zip([0.5, 3, 25], together, strict=True):
         (alone,) = learner.runs(digits, sample, [passes], 7)
-        assert (alone.facts, alone.observed) == (run.facts, run.observed)
-    assert [run.facts.steps for run in together] == [50, 303, 2525]
+        assert (alone.run, alone.observed) == (outcome.run, outcome.observed)
+    assert [outcome.run.steps for outcome in together] == [50, 303, 2525]
 
 
 def test_facts_describe_the_run():
     data = dataset(*problem("multilabel", 40, 7, 5), 5)
     sample, norms = split(data, 30), np.linalg.norm(data.X, axis=1)
-    (run,) = VectorLearner(loss="ranking", base="logistic", lam=0.5, step="theory").runs(data, sample, [2], 0)
-    size = np.linalg.norm(run.weights)
+    (outcome,) = VectorLearner(loss="ranking", base="logistic", lam=0.5, step="theory").runs(
+        data, sample, [2], 0
+    )
+    size = np.linalg.norm(outcome.run.model.weights[0].T)
     expected = {
         "n": 30,
         "d": 7,
@@ -101,25 +105,27 @@ def test_facts_describe_the_run():
         "radius": np.sqrt(5 / 4) * norms.max() / 0.5,
         "steps": 60,
         "weight_norm": size,
-        "train_objective": run.facts.train_loss + size**2 / 4,
-        "train_error": np.mean((data.X @ run.weights > 0)[sample.train] != data.y.toarray()[sample.train]),
+        "train_objective": outcome.run.train_loss + size**2 / 4,
+        "train_error": np.mean(
+            (data.X @ outcome.run.model.weights[0].T > 0)[sample.train] != data.y.toarray()[sample.train]
+        ),
     }
-    assert {key: asdict(run.facts)[key] for key in expected} == pytest.approx(expected)
-    assert run.observed.test_objective == pytest.approx(run.observed.test_loss + size**2 / 4)
-    assert run.observed.metrics["train_hamming_error"] == run.facts.train_error
-    assert run.observed.metrics["test_hamming_error"] == run.observed.test_error
+    assert {key: asdict(outcome.run)[key] for key in expected} == pytest.approx(expected)
+    assert outcome.observed.test_objective == pytest.approx(outcome.observed.test_loss + size**2 / 4)
+    assert outcome.observed.metrics["train_hamming_error"] == outcome.run.train_error
+    assert outcome.observed.metrics["test_hamming_error"] == outcome.observed.test_error
 
 
 def test_decomposition_uses_the_exact_minimiser_of_the_same_sample(digits):
     learner, sample = VectorLearner(decompose=True), Sample(np.arange(200) % 150, None)
-    (run,) = learner.runs(digits, sample, [5], 0)
+    (outcome,) = learner.runs(digits, sample, [5], 0)
     (exact,) = learner.population().runs(digits, sample, [], 0)
-    assert run.observed.metrics["minimiser_objective"] == exact.observed.test_objective
-    assert run.facts.optimisation_error == pytest.approx(
-        run.facts.train_objective - exact.facts.train_objective
+    assert outcome.observed.metrics["minimiser_objective"] == exact.observed.test_objective
+    assert outcome.run.optimisation_error == pytest.approx(
+        outcome.run.train_objective - exact.run.train_objective
     )
-    assert exact.facts.optimisation_error < 1e-10 and exact.facts.leave_one_out["rise"] > 0
-    assert (exact.facts.step, exact.facts.steps, learner.population().passes) == (None, None, None)
+    assert exact.run.optimisation_error < 1e-10 and exact.run.leave_one_out["rise"] > 0
+    assert (exact.run.step, exact.run.steps, learner.population().passes) == (None, None, None)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -128,17 +134,17 @@ def test_decomposition_uses_the_exact_minimiser_of_the_same_sample(digits):
 def test_a_run_that_diverges_is_still_a_run(digits, loss, factor, lam):
     data = replace(digits, X=digits.X * np.float32(factor))
     runs = list(VectorLearner(loss=loss, lam=lam, step="theory").runs(data, split(data, 50), [1, 2], 0))
-    assert [run.facts.steps for run in runs] == [50, 100]
+    assert [outcome.run.steps for outcome in runs] == [50, 100]
     assert np.isnan(
-        [(r.facts.train_objective, r.facts.optimisation_error, r.observed.test_error) for r in runs]
+        [(r.run.train_objective, r.run.optimisation_error, r.observed.test_error) for r in runs]
     ).all()
 
 
 def test_raw_pixels_give_finite_numbers(digits):
     data = replace(digits, X=digits.X * np.float32(14_000))
-    (run,) = VectorLearner().runs(data, split(data, 500), [5], 0)
-    assert np.isfinite([run.observed.test_objective, run.facts.optimisation_error]).all()
-    assert run.observed.test_error < 0.5
+    (outcome,) = VectorLearner().runs(data, split(data, 500), [5], 0)
+    assert np.isfinite([outcome.observed.test_objective, outcome.run.optimisation_error]).all()
+    assert outcome.observed.test_error < 0.5
 
 
 @pytest.mark.parametrize(
@@ -196,7 +202,7 @@ def test_the_memory_estimate_is_above_the_peak_and_within_twice_it(n, d, c, nonz
     sample = Sample(np.arange(n, dtype=np.int32), None)
     next(learner.runs(data.take(np.arange(2)), Sample(np.arange(2), None), [1], 0))  # compiles
     tracemalloc.start()
-    for _run in learner.runs(data, sample, [0.5, 1], 0):
+    for _outcome in learner.runs(data, sample, [0.5, 1], 0):
         pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -12,7 +12,7 @@ from boundlab.facts.run import MARGIN_GRID
 from boundlab.graphs import examples
 from boundlab.graphs.family import Family
 from boundlab.learners.structured import StructuredLearner
-from boundlab.models.observe import Sample
+from boundlab.models.observe import Sample, observe
 from boundlab.solvers.structured.risk import edit_distances
 from tests.structured.enumeration import KINDS, Outputs, factor_features, random_data
 
@@ -41,82 +41,88 @@ def trained(request):
     task, order = KINDS[request.param]
     data = random_data(task, [1, 2, 3, 4, 4, 3], d=5)
     learner = StructuredLearner(loss="multiplicative", order=order, window=1, rho=2.0, lam=0.02)
-    run = next(learner.runs(data, SAMPLE, [4], 0))
-    return learner, data, run, [Outputs(data, i, learner.family) for i in range(data.n)]
+    outcome = next(learner.runs(data, SAMPLE, [4], 0))
+    return learner, data, outcome, [Outputs(data, i, learner.family) for i in range(data.n)]
 
 
 def test_every_measured_loss_equals_its_definition(trained):
-    _, _, run, outputs = trained
+    _, _, outcome, outputs = trained
     for side, rows in [("train", SAMPLE.train), ("test", SAMPLE.test)]:
         table = []
         for each in (outputs[i] for i in rows):
-            wrong = each.wrong[each.scores(run.weights).argmax()]
-            log_loss = each.loss(run.weights, "softmax")[0]
+            wrong = each.wrong[each.scores(outcome.run.model.weights[0].T).argmax()]
+            log_loss = each.loss(outcome.run.model.weights[0].T, "softmax")[0]
             tasks = {"hamming": wrong / each.length, "zero_one": wrong > 0, "log_loss": log_loss}
-            table.append(definitions(each, run.weights, 2.0) | tasks)
+            table.append(definitions(each, outcome.run.model.weights[0].T, 2.0) | tasks)
         for name in table[0]:
-            assert run.observed.metrics[f"{side}_{name}"] == pytest.approx(
+            assert outcome.observed.metrics[f"{side}_{name}"] == pytest.approx(
                 np.mean([row[name] for row in table])
             )
     lengths = [outputs[i].length for i in SAMPLE.test]
-    assert run.observed.test_error == pytest.approx(
+    assert outcome.observed.test_error == pytest.approx(
         np.average([row["hamming"] for row in table], weights=lengths)
     )
-    losses = [outputs[i].loss(run.weights, "multiplicative", 2.0)[0] for i in SAMPLE.test]
-    assert run.observed.test_objective == pytest.approx(np.mean(losses) + 0.01 * np.sum(run.weights**2))
+    losses = [outputs[i].loss(outcome.run.model.weights[0].T, "multiplicative", 2.0)[0] for i in SAMPLE.test]
+    assert outcome.observed.test_objective == pytest.approx(
+        np.mean(losses) + 0.01 * np.sum(outcome.run.model.weights[0].T ** 2)
+    )
 
 
 def test_training_losses_on_the_grid(trained):
-    _, _, run, outputs = trained
+    _, _, outcome, outputs = trained
     for position, rho in enumerate(MARGIN_GRID):
-        table = [definitions(outputs[i], run.weights, rho) for i in SAMPLE.train]
-        for name, surrogate in run.facts.structure.surrogates.items():
+        table = [definitions(outputs[i], outcome.run.model.weights[0].T, rho) for i in SAMPLE.train]
+        for name, surrogate in outcome.run.structure.surrogates.items():
             assert surrogate.train_on_grid[position] == pytest.approx(np.mean([row[name] for row in table]))
-            assert surrogate.train_on_grid[position] >= run.observed.metrics[f"train_{surrogate.dominates}"]
-        assert run.facts.margin_errors[position] == np.mean([row["hinge"] > 0 for row in table])
+            assert (
+                surrogate.train_on_grid[position] >= outcome.observed.metrics[f"train_{surrogate.dominates}"]
+            )
+        assert outcome.run.margin_errors[position] == np.mean([row["hinge"] > 0 for row in table])
 
 
 def test_sizes_are_those_of_the_written_out_factors(trained):
-    learner, data, run, outputs = trained
+    learner, data, outcome, outputs = trained
     graphs = [factor_features(data, i, learner.family) for i in range(data.n)]
     norms = [
         [np.linalg.norm(psi(*y)) for scope, psi in graph for y in product(range(3), repeat=len(scope))]
         for graph in graphs
     ]
-    structure = run.facts.structure
+    structure = outcome.run.structure
     assert structure.factors == max(map(len, graphs))
     assert structure.configurations == max(3 ** len(scope) for graph in graphs for scope, _ in graph)
     assert structure.total_configurations == max(map(len, norms))
     assert structure.feature_norm == pytest.approx(max(map(max, norms)))
-    assert structure.dimension == run.weights.size
+    assert structure.dimension == outcome.run.model.weights[0].T.size
     assert structure.log_outputs == pytest.approx(math.log(max(len(each.labels) for each in outputs)))
     variance = sum(len(graphs[i]) * np.square(norms[i]).sum() for i in SAMPLE.train)
     assert structure.unit_complexity == pytest.approx(variance**0.5 / len(SAMPLE.train))
     widest = max(np.linalg.norm(each.psi[:, None] - each.psi, axis=(2, 3)).max() for each in outputs)
     assert widest <= structure.difference_norm <= 2**0.5 * structure.factors * structure.feature_norm
-    assert run.facts.weight_norm <= run.facts.radius
+    assert outcome.run.weight_norm <= outcome.run.radius
 
 
 def test_stated_constants_hold_across_the_ball():
     data = random_data("sequence", [1, 2, 1, 2, 2, 2], c=2, d=1)
     learner = StructuredLearner(loss="hinge", penalty="l2_ball", radius=2.0, rho=0.5)
-    run, rng = next(learner.runs(data, SAMPLE, [1], 0)), np.random.default_rng(0)
+    outcome, rng = next(learner.runs(data, SAMPLE, [1], 0)), np.random.default_rng(0)
     for each in [Outputs(data, i, learner.family) for i in range(data.n)] * 40:
-        point = rng.normal(size=run.weights.shape)
+        point = rng.normal(size=outcome.run.model.weights[0].T.shape)
         point *= 2 * rng.random() / np.linalg.norm(point)
         near = 0.999 * point
         change = abs(each.scores(point - near) - each.scores(point - near)[each.true]).max()
         here, there = definitions(each, point, 0.5), definitions(each, near, 0.5)
-        for name, surrogate in run.facts.structure.surrogates.items():
+        for name, surrogate in outcome.run.structure.surrogates.items():
             assert here[name] <= surrogate.limit
             assert abs(here[name] - there[name]) <= surrogate.lipschitz * change + 1e-12
 
 
 def test_chunks_change_nothing(trained, monkeypatch):
-    learner, data, run, _ = trained
+    learner, data, outcome, _ = trained
     monkeypatch.setattr(examples, "_CHUNK_ENTRIES", 20)
     assert len(list(examples.Examples.chunks(data, SAMPLE.train, learner.family))) > 2
-    assert learner.measured(data, SAMPLE, run.weights).observed.metrics == pytest.approx(run.observed.metrics)
+    assert observe(learner.model_of(outcome.run.model.weights[0].T, data.task), data, SAMPLE)[
+        1
+    ].metrics == pytest.approx(outcome.observed.metrics)
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=1, max_size=9))

@@ -113,10 +113,10 @@ def test_one_factor_gives_the_numbers_of_the_multiclass_code(keys):
     )
     ours = next(StructuredLearner(order=0, **keys).runs(data, sample, [3], 1))
     theirs = next(VectorLearner(**keys).runs(flat, sample, [3], 1))
-    assert ours.weights == pytest.approx(theirs.weights, abs=1e-9)
+    assert pytest.approx(theirs.run.model.weights[0].T, abs=1e-9) == ours.run.model.weights[0].T
     own = {"task", "structure", "base", "optimisation_error", "leave_one_out"}
-    for name in vars(ours.facts).keys() - own:
-        assert getattr(ours.facts, name) == pytest.approx(getattr(theirs.facts, name), abs=1e-9), name
+    for name in ours.run.known.keys() - own:
+        assert getattr(ours.run, name) == pytest.approx(getattr(theirs.run, name), abs=1e-9), name
     for name in ("test_loss", "test_objective", "test_error"):
         assert getattr(ours.observed, name) == pytest.approx(getattr(theirs.observed, name))
 
@@ -134,9 +134,9 @@ def test_exact_solver_finds_the_minimum_and_sgd_certifies_its_distance():
     minimum = learner.population().minimum(data)
     assert minimum.gap < 1e-9
     assert [minimum.objective, objective(minimum.weights.ravel())] == pytest.approx([least] * 2, abs=1e-8)
-    facts = next(learner.runs(data, Sample(ROWS, None), [200], 0)).facts
+    facts = next(learner.runs(data, Sample(ROWS, None), [200], 0)).run
     assert 0 < facts.train_objective - least <= facts.optimisation_error < 0.2
-    exact = next(learner.population().runs(data, Sample(ROWS, None), [], 0)).facts
+    exact = next(learner.population().runs(data, Sample(ROWS, None), [], 0)).run
     assert (exact.train_objective, exact.steps) == (pytest.approx(least), None)
     assert StructuredLearner(loss="hinge").population() is None
 
@@ -146,8 +146,8 @@ def test_votes_minimise_the_priced_loss(price):
     data, rows = random_data("sequence", [3] * 12), np.arange(12)
     families, keys = [{"order": 0, "window": 1}, {"order": 2}], {"penalty": "l2_ball", "radius": 2.0}
     learner = StructuredLearner(families=families, vote_penalty=price, **keys)
-    run = next(learner.runs(data, Sample(rows, None), [5], 0))
-    members, gains = run.facts.structure.members, []
+    outcome = next(learner.runs(data, Sample(rows, None), [5], 0))
+    members, gains = outcome.run.structure.members, []
     for family, member in zip(families, members, strict=True):
         alone = StructuredLearner(**family, **keys)
         weights = alone.fit(data, rows, 0)
@@ -165,7 +165,7 @@ def test_votes_minimise_the_priced_loss(price):
 
     values = [objective(vote) for vote in np.linspace(0, 1, 101)]
     assert members[0].vote + members[1].vote == pytest.approx(1)
-    assert run.facts.train_loss == pytest.approx(loss(members[0].vote))
+    assert outcome.run.train_loss == pytest.approx(loss(members[0].vote))
     assert objective(members[0].vote) - min(values) < 0.01 * np.ptp(values)
 
 
@@ -185,16 +185,16 @@ def test_single_precision_follows_double_on_read_only_data(keys):
         single.X.edges.values,
     ):
         array.flags.writeable = False
-    run = next(learner.runs(single, Sample(ROWS, None), [], 0))
-    assert run.weights.dtype == np.float32
-    assert run.weights == pytest.approx(learner.fit(double, ROWS, 0), abs=1e-5)
-    assert run.facts.penalty_norm <= run.facts.radius
+    outcome = next(learner.runs(single, Sample(ROWS, None), [], 0))
+    assert outcome.run.model.weights[0].T.dtype == np.float32
+    assert pytest.approx(learner.fit(double, ROWS, 0), abs=1e-5) == outcome.run.model.weights[0].T
+    assert outcome.run.penalty_norm <= outcome.run.radius
 
 
 def test_the_squared_hinge_is_stable_by_default():
     data = random_data("sequence", [30] * 6, d=20)
     assert (
-        next(StructuredLearner(loss="squared_hinge").runs(data, Sample(ROWS, None), [50], 0)).facts.train_loss
+        next(StructuredLearner(loss="squared_hinge").runs(data, Sample(ROWS, None), [50], 0)).run.train_loss
         < 2
     )
 
@@ -202,8 +202,8 @@ def test_the_squared_hinge_is_stable_by_default():
 def test_a_diverged_run_is_still_a_run():
     data = random_data("sequence", LENGTHS, dtype=np.float32)
     learner = StructuredLearner(loss="squared_hinge", lam=1e-6, step_size=1e3)
-    run = next(learner.runs(data, Sample(ROWS, None), [50], 0))
-    assert np.isnan([run.facts.train_objective, run.observed.test_error]).all()
+    outcome = next(learner.runs(data, Sample(ROWS, None), [50], 0))
+    assert np.isnan([outcome.run.train_objective, outcome.observed.test_error]).all()
 
 
 @pytest.mark.parametrize(
