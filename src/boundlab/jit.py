@@ -7,6 +7,7 @@ hash of the kernel's source folder and of the CPU type, so a kernel may call any
 
 import hashlib
 import os
+import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,17 @@ from typing import Any
 import llvmlite.binding
 import numba
 import platformdirs
+from numba.core.caching import IndexDataCacheFile
+from numba.extending import is_jitted
+
+
+class _SharedCacheFile(IndexDataCacheFile):
+    """numba numbers a kernel's files, so two jobs that save different signatures at once can take the same number."""
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(uuid.uuid4().int)
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
 
 
 @cache
@@ -34,9 +46,12 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], An
         folder = _cache_folder(Path(function.__code__.co_filename).parent)
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder  # type: ignore[attr-defined]
         try:
-            return numba.njit(*signature, **{"cache": True, "error_model": "numpy", **options})(function)
+            compiled = numba.njit(*signature, **{"cache": True, "error_model": "numpy", **options})(function)
         finally:
             numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
+        if options.get("cache", True) and is_jitted(compiled):
+            compiled._cache._cache_file.__class__ = _SharedCacheFile
+        return compiled
 
     return compile_lazily
 

@@ -111,8 +111,8 @@ def test_a_study_as_people_save_it_has_the_same_jobs(tmp_path, text, encoding):
 
 def test_an_accent_names_one_folder_however_it_is_composed(tmp_path):
     assert (
-        plan_of(tmp_path, STUDY.replace("mine", "e\u0301")).report
-        == plan_of(tmp_path, STUDY.replace("mine", "é")).report
+        plan_of(tmp_path, STUDY.replace("mine", "e\u0301")).publish
+        == plan_of(tmp_path, STUDY.replace("mine", "é")).publish
     )
 
 

@@ -6,13 +6,12 @@ from hypothesis import strategies as st
 
 from boundlab.errors import InputError
 from boundlab.study import job as jobs
-from boundlab.study import plugins
 from boundlab.study.jobs import cover
-from boundlab.study.keys import PACKAGE, source_files
 from boundlab.study.plan import make_plan
+from boundlab.study.refusals import check_memory
 from boundlab.study.storage import atomic, read_json
 from boundlab.study.study import open_study
-from boundlab.study.workflow import check_memory
+from boundlab.tracking.code import PACKAGE, source_files
 
 TOY = {"source": "synthetic_multiclass", "params": {"n": 300, "c": 5, "d": 4}}
 
@@ -87,7 +86,7 @@ def test_subsets_of_classes_keep_n_fixed_and_the_file_is_parsed_once(tmp_path):
     (tmp_path / "own.svm").write_text("".join(f"{row % 4} 1:{row + 1}\n" for row in range(40)))
     plan = plan_of(tmp_path, {"one": {"sweep": {"c": [2, 4]}}}, datasets={"toy": {"path": "own.svm"}})
     assert [(cell["c"], cell["n"]) for cell in cells(plan)] == [(2, 16), (4, 16)]
-    assert len(list(tmp_path.glob("work/parsed/*"))) == 1
+    assert len(list(tmp_path.glob("work/parsed/*/all/folder"))) == 1
 
 
 def test_draws_split_across_jobs_give_the_bytes_of_one_job(tmp_path, monkeypatch):
@@ -123,7 +122,7 @@ def test_a_model_too_large_for_memory_is_refused_with_its_size(tmp_path):
 
 @pytest.mark.parametrize("step", ["prepare", "split", "train", "minimum", "draws", "complexity"])
 def test_no_bound_or_figure_is_in_the_code_that_measures(step):
-    folders = {file.relative_to(PACKAGE).parts[0] for file in source_files(f"study.steps.{step}")}
+    folders = {file.relative_to(PACKAGE).parts[0] for file in source_files(f"study.steps.{step}", lazy=False)}
     assert not folders & {"bounds", "analysis", "report"}
 
 
@@ -135,42 +134,6 @@ def test_a_step_is_keyed_by_the_code_that_it_runs(step, folder):
     files = {file for file in (PACKAGE / folder).rglob("*.*") if file.suffix != ".pyc"}
     unused = {file.name for file in files - source_files(f"study.steps.{step}")}
     assert unused <= {"__init__.py", "contract.py"}
-
-
-PLUGIN = """
-import math
-from boundlab import bound, loss
-A = 1
-B = 2
-def helper(): return A
-def other(): return math.sqrt(B)
-@loss(task="multiclass")
-def own(scores): return helper()
-@bound(target="gap")
-def limit(run): return other()
-"""
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "retrains"),
-    [
-        ("A = 1", "A = 3", True),
-        ("return A", "return -A", True),
-        ("multiclass", "multilabel", True),
-        ("B = 2", "B = 3", False),
-        ("sqrt", "log", False),
-        ("import math", "import math\nimport statistics  # a comment", False),
-        ("import bound, loss", "import bound, loss, require", False),
-        ('"gap"', '"excess"', False),
-    ],
-)
-def test_only_what_a_loss_uses_retrains(tmp_path, old, new, retrains):
-    prints = []
-    for text in (PLUGIN, PLUGIN.replace(old, new)):
-        (tmp_path / "own.py").write_text(text)
-        prints.append([plugins.fingerprint(tmp_path / "own.py", with_bounds=each) for each in (False, True)])
-    assert (prints[0][0] != prints[1][0]) == retrains
-    assert prints[0][1] != prints[1][1]
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

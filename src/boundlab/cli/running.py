@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -30,16 +31,38 @@ def run(
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
     partition: Annotated[str | None, typer.Option(help="The SLURM partition; implies --slurm.")] = None,
     account: Annotated[str | None, typer.Option(help="The SLURM account; implies --slurm.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show Snakemake's log.")] = False,
 ) -> None:
-    """Run a study. Other options, such as --dry-run, go to Snakemake."""
-    options = ["--cores", cores]
+    """Run a study. Other options, such as --dry-run, go to Snakemake and imply --verbose."""
+    options = []
     if slurm or partition or account:
-        own = root_of(study) / SLURM_PROFILE
-        options += ["--profile", str(own if own.is_dir() else PIPELINE / SLURM_PROFILE)]
-    wanted = {"slurm_partition": partition, "slurm_account": account}
-    if resources := [f"{key}={value!r}" for key, value in wanted.items() if value]:
-        options += ["--default-resources", *resources]
-    run_study(study, options + context.args)
+        options = _slurm_options(root_of(study), {"slurm_partition": partition, "slurm_account": account})
+    try:
+        results = run_study(study, options + context.args, cores, verbose or bool(context.args))
+    except KeyboardInterrupt:
+        print("Stopped. Finished work is kept, and the same command carries on from there.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    if not context.args:
+        _print_summary(results)
+
+
+def _slurm_options(root: Path, wanted: dict[str, str | None]) -> list[str]:
+    """Snakemake replaces all of a profile's resources by those on the command line, so they are repeated there."""
+    from boundlab.study.yaml_file import read_yaml
+
+    profile = (root if (root / SLURM_PROFILE).is_dir() else PIPELINE) / SLURM_PROFILE
+    options = ["--profile", str(profile)]
+    if chosen := {key: repr(value) for key, value in wanted.items() if value}:
+        listed = read_yaml(profile / "config.yaml").get("default-resources") or {}
+        resources = dict(each.split("=", 1) for each in listed) if isinstance(listed, list) else listed
+        options += ["--default-resources", *(f"{key}={value}" for key, value in (resources | chosen).items())]
+    return options
+
+
+def _print_summary(results: Path) -> None:
+    if (summary := results / "summary.txt").exists():
+        print(summary.read_text(encoding="utf-8"), end="")
+    print(f"The page is {os.path.relpath(results / 'report.html')}")
 
 
 def verify(
@@ -72,7 +95,7 @@ def report(results: Annotated[Path, typer.Argument(metavar="results/NAME")]) -> 
         raise InputError(f"{results} is not a folder; give the study's results/NAME")
     read_provenance(results)
     build(results)
-    print(f"Wrote {results / 'report.html'}")
+    _print_summary(results)
 
 
 def pin(study: StudyFile) -> None:

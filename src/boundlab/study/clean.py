@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 _PLANS = WORK / "plans"
 
 
-def lock_file(study: "Study") -> Path:
-    return study.root / _PLANS / f"{digest(study.config.name)}.lock"
+def plan_file(study: "Study", suffix: str) -> Path:
+    """A file that all studies of this name share, such as their lock."""
+    return study.root / _PLANS / f"{digest(study.config.name)}.{suffix}"
 
 
 def record_plan(study: "Study", outputs: list[str]) -> None:
@@ -44,7 +45,7 @@ def clean(root: Path, dry_run: bool = False) -> tuple[int, int]:
             root / entry for plan in plans if (root / plan["study"]).exists() for entry in plan["entries"]
         }
         stale: list[Path] = []
-        for step in (*STEPS, "parsed"):
+        for step in (*STEPS, "parsed", "checked"):
             for entry in (root / WORK / step).glob("*"):
                 if re.fullmatch("[0-9a-f]{20}", entry.name) and not entry.is_symlink():
                     stale += entry.glob(f"{SCRATCH_PREFIX}*") if entry in needed else [entry]

@@ -50,14 +50,18 @@ class Experiment(Settings):
     @classmethod
     def _values_are_plain_and_distinct(cls, sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
         for key, values in sweep.items():
-            if not all(type(value) in (int, float, str) for value in values):
-                raise ValueError(f"the values of {key} must be numbers or words")
+            if not all(type(value) in (int, float, str, bool, type(None)) for value in values):
+                raise ValueError(f"the values of {key} must be numbers, words, true, false or null")
             if len(set(values)) < len(values):
                 raise ValueError(f"{key} lists a value twice")
-            if key == "fraction" and not all(type(value) is not str and 0 < value <= 1 for value in values):
+            if key == "fraction" and not all(
+                type(value) in (int, float) and 0 < value <= 1 for value in values
+            ):
                 raise ValueError("each fraction must be above 0 and at most 1")
             if key in ("n", "c"):
-                if wrong := [value for value in values if type(value) is str or value < 1 or value % 1]:
+                if wrong := [
+                    value for value in values if type(value) not in (int, float) or value < 1 or value % 1
+                ]:
                     raise ValueError(f"{key} must be a whole number of at least 1, not {wrong[0]!r}")
                 sweep[key] = list(map(int, values))
         if "n" in sweep and "fraction" in sweep:

@@ -13,12 +13,12 @@ from boundlab.data.spec import DataSpec
 from boundlab.data.transform import check_subset, subset_shape
 from boundlab.errors import InputError
 from boundlab.learners.base import Cost
-from boundlab.study import pins, plugins
-from boundlab.study.job import output_of
+from boundlab.study import pins
 from boundlab.study.jobs import Jobs
-from boundlab.study.keys import code_digest, digest, library_versions
+from boundlab.study.keys import digest
 from boundlab.study.messages import under_key, validated
-from boundlab.study.storage import atomic, sha256
+from boundlab.study.parsed import parse
+from boundlab.study.storage import sha256
 from boundlab.study.study import Study
 
 
@@ -59,12 +59,13 @@ class Datasets:
         return self._prepared[identity]
 
     def _prepare(self, name: str, spec: DataSpec, classes: int | None) -> Prepared:
-        config, own = self._study.config, self._study.defining("generator", spec.source)
+        config = self._study.config
         sources.parameters(spec)
         shape = sources.expected_shape(spec)
         parsed = None
         if name not in self.missing and (self.hashes[name] or shape is None or classes):
-            parsed = self._parse(name, spec, own)
+            parsed, note = parse(self._study, self._jobs.base, spec, self.hashes[name])
+            self.parsed |= {parsed, note}
             data = arrays.open_saved(self._jobs.base / parsed)
             shape = subset_shape(data, classes, config.seed) if classes else data.shape
         elif shape is None:
@@ -89,27 +90,9 @@ class Datasets:
                 raw_bytes + 8 * shape.nnz + 32 * shape.d**2 * (spec.kernel.chosen_map(shape.rows) != "random")
             )
         cost = Cost(1e-8 * (raw_bytes + _bytes(shape)), memory)
-        key = self._jobs.key("prepare", arguments, own)
-        folder = self._jobs.add("prepare", key, f"prepare {name}", arguments, cost=cost, plugins=own)
+        key = self._jobs.key("prepare", arguments)
+        folder = self._jobs.add("prepare", key, f"prepare {name}", arguments, cost=cost)
         return Prepared(folder, shape, _bytes(shape))
-
-    def _parse(self, name: str, spec: DataSpec, own: list[str]) -> str:
-        """Done while planning, since sizes must be checked and jobs sized before any job starts."""
-        key = digest(
-            spec.model_dump(mode="json", exclude={"label_noise", "scale", "kernel"}),
-            self.hashes[name],
-            [plugins.fingerprint(Path(file), with_bounds=False) for file in own],
-            [code_digest("data.sources"), code_digest("data.arrays"), library_versions()],
-        )
-        folder = output_of("parsed", key)
-        self.parsed.add(folder)
-        if not (self._jobs.base / folder).exists():
-            with plugins.blaming(list(map(Path, own))):
-                data = sources.read(spec, self._study.root)
-            with atomic(self._jobs.base / folder) as draft:
-                draft.mkdir()
-                arrays.save(data, draft)
-        return folder
 
 
 def _swept(spec: DataSpec, values: dict[str, Any]) -> DataSpec:

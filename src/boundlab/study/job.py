@@ -2,34 +2,47 @@
 
 import json
 import math
+import os
 import sys
+import traceback
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from boundlab.errors import InputError
 from boundlab.study import plugins
-from boundlab.study.keys import code_digest, digest
-from boundlab.study.storage import atomic, read_json
+from boundlab.study.outbox import post_error
+from boundlab.study.outputs import making
+from boundlab.study.storage import read_json
+from boundlab.tracking import reads
+from boundlab.tracking.code import code_digest, loaded_files, source_files
 
 WORK = Path("work")
 STEPS = (
     *("fetch", "prepare", "split", "train", "minimum", "draws", "complexity"),
-    *("bounds", "tables", "figures", "report"),
+    *("bounds", "tables", "figures", "report", "publish"),
 )
 START_SECONDS = 1.0
 INTERPRETER_BYTES = 500e6  # Python with numba while it compiles
-#: Steps that may run a plug-in's bounds; the others see only its losses and generators.
-_STEPS_WITH_BOUNDS = ("bounds", "tables")
+EDITED = "was edited after this study started; run the same command again"
+
+
+class Defined(NamedTuple):
+    """A loss, a bound or another thing that a plug-in defines. An estimator is imported, and has no `file`."""
+
+    file: str
+    kind: str
+    name: str
+    fingerprint: str
 
 
 @dataclass(frozen=True)
 class Job:
     """A call of `steps.<step>.run(folder, **arguments)`, which fills the folder that then becomes `output`.
 
-    Paths are relative to the study's root. `key` is a hash of all that the output depends on, and `part` tells
-    batches of one key apart.
+    Paths are relative to the folder that holds work/. `key` is a hash of all that the plan knows the output to
+    depend on, and `part` tells batches of one key apart.
     """
 
     step: str
@@ -37,7 +50,10 @@ class Job:
     part: str
     inputs: list[str]
     arguments: dict[str, Any]
-    plugins: list[str]
+    root: str
+    plugins: list[Defined]
+    sources: reads.Record
+    """The files that were read when the plug-ins were loaded for the plan."""
     code: str
     message: str
     seconds: float
@@ -47,16 +63,23 @@ class Job:
     def output(self) -> str:
         return output_of(self.step, self.key, self.part)
 
+    @property
+    def python(self) -> str:
+        return sys.executable
+
     def write(self, base: Path) -> None:
-        """Every plan writes its jobs anew where they differ, which also mends a half-written one."""
+        """Every plan writes its jobs anew where they differ."""
         file, content = base / f"{self.output}.job", json.dumps(vars(self)).encode()
         if not file.exists() or file.read_bytes() != content:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+            draft = file.with_name(f".{file.name}.{os.getpid()}")
+            draft.write_bytes(content)
+            draft.replace(file)
 
     @staticmethod
     def read(output: str) -> "Job":
-        return Job(**read_json(f"{output}.job"))
+        fields = read_json(f"{output}.job")
+        return Job(**fields | {"plugins": [Defined(*each) for each in fields["plugins"]]})
 
     def megabytes(self, attempt: int = 1) -> int:
         """The memory to ask for, doubled on each retry."""
@@ -71,35 +94,56 @@ def output_of(step: str, key: str, part: str = "all") -> str:
     return f"{WORK}/{step}/{key}/{part}"
 
 
-def step_code(step: str, plugin_files: list[str]) -> str:
-    """A hash of all the code that a step runs."""
-    with_bounds = step in _STEPS_WITH_BOUNDS
-    own = [plugins.fingerprint(Path(file), with_bounds=with_bounds) for file in plugin_files]
-    return digest(code_digest(f"study.steps.{step}"), own)
+def step_code(step: str) -> str:
+    """A hash of the code that a step always imports. What it imports on the way goes into each job's receipt."""
+    return code_digest(f"study.steps.{step}", lazy=False)
 
 
 def run(job: Job) -> None:
-    if step_code(job.step, job.plugins) != job.code:
-        raise InputError("the code was edited after this study started; run the same command again")
-    files = [Path(file) for file in job.plugins]
-    for file in files:
-        plugins.load(file)
-    with plugins.blaming(files), atomic(Path(job.output)) as folder:
-        folder.mkdir()
-        import_module(f"boundlab.study.steps.{job.step}").run(folder, **job.arguments)
+    if step_code(job.step) != job.code:
+        raise InputError(f"boundlab's code {EDITED}")
+    _load_plugins(job)
+    module = f"study.steps.{job.step}"
+    with plugins.blaming(job.plugins), making(Path(job.output), Path(job.root), job.inputs) as (folder, read):
+        others = loaded_files() - source_files(module)
+        import_module(f"boundlab.{module}").run(folder, **job.arguments)
+        reads.merge(read, reads.of_package(loaded_files() - others - source_files(module, lazy=False)))
+
+
+def _load_plugins(job: Job) -> None:
+    """An edit since the plan was made does no harm if it left alone what this job uses."""
+    files = [Path(file) for file in dict.fromkeys(each.file for each in job.plugins) if file]
+    plugins.import_from(root := Path(job.root))
+    if reads.hold(job.sources, root):
+        for file in files:
+            plugins.load(file)
+        if reads.hold(job.sources, root):
+            return
+    from boundlab.study.definitions import defined_by, estimator
+
+    present = [each for file in files for each in defined_by(file, root)]
+    present += [estimator(each.name, root) for each in job.plugins if each.kind == "estimator"]
+    if changed := [each for each in job.plugins if each not in present]:
+        raise InputError(f"the {changed[0].kind} {changed[0].name} {EDITED}")
 
 
 def main(output: str) -> None:
     job = Job.read(output)
+    sys.stdout = sys.stderr  # the job's log
     try:
-        run(job)
+        return run(job)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except InputError as error:
-        sys.exit(f"Error ({job.message}): {error}")
+        reason = str(error)
     except (OSError, MemoryError) as error:
-        sys.exit(
-            f"Error ({job.message}): {error!s}. Finished work is kept: mend this and run the same command."
-        )
+        reason = f"{error!s}. Finished work is kept: mend this and run the same command."
+    except Exception as error:
+        traceback.print_exc()
+        reason = f"{type(error).__name__}: {error}. {Path(output).absolute()}.log has the details."
+    post_error(f"the job to {job.message} failed: {reason}")
+    sys.exit(reason)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    import_module("boundlab.study.job").main(sys.argv[1])

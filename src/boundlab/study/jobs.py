@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.learners.base import Cost
-from boundlab.study.job import START_SECONDS, WORK, Job, output_of, step_code
+from boundlab.study.job import START_SECONDS, WORK, Defined, Job, output_of, step_code
 from boundlab.study.keys import digest, library_versions
+from boundlab.study.study import Study
 
 _NO_COST = Cost(0, 0)
 
@@ -15,15 +16,16 @@ _NO_COST = Cost(0, 0)
 class Jobs:
     """Jobs by output, each after its inputs. `base` holds work/, and a batch aims to last `seconds`."""
 
-    def __init__(self, base: Path, seconds: float) -> None:
+    def __init__(self, study: Study, base: Path, seconds: float) -> None:
+        self._study = study
         self.base, self.seconds = base, seconds
         self.by_output: dict[str, Job] = {}
-        self._code: dict[tuple[str, ...], str] = {}
         self._ranges: defaultdict[str, list[range]] = defaultdict(list)
 
-    def key(self, step: str, identity: Any, plugins: Sequence[str] = ()) -> str:
+    def key(self, step: str, identity: Any, plugins: Sequence[Defined] = ()) -> str:
         """`identity` holds the step's parameters and its inputs' keys, and nothing about batching."""
-        return digest(step, identity, self._code_of(step, plugins), library_versions())
+        own = sorted({each.fingerprint for each in plugins})
+        return digest(step, identity, step_code(step), own, library_versions())
 
     def add(
         self,
@@ -35,7 +37,7 @@ class Jobs:
         *,
         part: range | None = None,
         cost: Cost = _NO_COST,
-        plugins: Sequence[str] = (),
+        plugins: Sequence[Defined] = (),
     ) -> str:
         """Add a job unless the plan has it already, and return its output."""
         name = "all" if part is None else f"{part.start}-{part.stop}"
@@ -47,8 +49,10 @@ class Jobs:
                 part=name,
                 inputs=list(dict.fromkeys(filter(None, inputs))),
                 arguments=arguments,
+                root=str(self._study.root),
                 plugins=list(plugins),
-                code=self._code_of(step, plugins),
+                sources=self._study.sources if plugins else {},
+                code=step_code(step),
                 message=message,
                 seconds=START_SECONDS + cost.seconds,
                 memory=cost.memory,
@@ -64,11 +68,6 @@ class Jobs:
         chosen = cover(known, count, size, multiple)
         known += [part for part in chosen if part not in known]
         return chosen
-
-    def _code_of(self, step: str, plugins: Sequence[str]) -> str:
-        if (step, *plugins) not in self._code:
-            self._code[step, *plugins] = step_code(step, list(plugins))
-        return self._code[step, *plugins]
 
 
 def cover(known: Sequence[range], count: int, size: int, multiple: int = 1) -> list[range]:

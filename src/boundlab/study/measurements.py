@@ -9,9 +9,9 @@ from boundlab.learners.registry import homes_of
 from boundlab.study.cells import Cell
 from boundlab.study.config import Experiment
 from boundlab.study.jobs import Jobs
-from boundlab.study.keys import code_digest
 from boundlab.study.messages import under_key
 from boundlab.study.study import Study
+from boundlab.tracking.code import code_digest
 
 #: The share of δ that each Monte Carlo interval may spend.
 MONTE_CARLO_SHARE = 0.2
@@ -169,5 +169,5 @@ def _identity(learner: Learner) -> dict[str, Any]:
     """Its settings with their defaults, and the code that trains it."""
     return {
         "model": learner.model_dump(mode="json"),
-        "code": [code_digest(home) for home in homes_of(learner)],
+        "code": [code_digest(home, lazy=False) for home in homes_of(learner)],
     }

@@ -1,10 +1,12 @@
 """From a study to its jobs."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from boundlab.bounds.registry import describe, selected
 from boundlab.data import sources
 from boundlab.learners.base import Cost
 from boundlab.study.cells import Cell, cells_of
@@ -14,6 +16,7 @@ from boundlab.study.jobs import Jobs
 from boundlab.study.keys import DRAWING_LIBRARIES, code_version, digest, library_versions
 from boundlab.study.measurements import Measurements
 from boundlab.study.study import Study
+from boundlab.tracking import reads
 
 #: How long a batch should last, so that starting or queueing it is a small part of its cost.
 LOCAL_SECONDS = 30.0
@@ -32,7 +35,7 @@ class Plan:
     unknown: list[str]
     """Data sets whose size is not known before they are fetched, and whose experiments are left out."""
     tables: str
-    report: str
+    publish: str
 
 
 def make_plan(
@@ -42,14 +45,15 @@ def make_plan(
     choose: Callable[[list[Cell]], list[Cell]] = list,
 ) -> Plan:
     """Check all of the study, and plan the chosen cells of each experiment with work/ in `base`."""
-    jobs = Jobs(base or study.root, seconds)
+    jobs = Jobs(study, base or study.root, seconds)
     datasets = Datasets(study, jobs)
     cells, unknown = {}, []
-    for name in study.config.experiments:
-        try:
-            cells[name] = cells_of(name, study.config, datasets)
-        except NotFetched as missing:
-            unknown.append(str(missing))
+    with reads.recording(study.root) as read:  # by users' generators
+        for name in study.config.experiments:
+            try:
+                cells[name] = cells_of(name, study.config, datasets)
+            except NotFetched as missing:
+                unknown.append(str(missing))
     chosen = {name: choose(grid) for name, grid in cells.items()}
     measured = {
         name: [Measurements(study, jobs, cell).plan() for cell in grid] for name, grid in chosen.items()
@@ -62,8 +66,10 @@ def make_plan(
     every = [cell for grid in chosen.values() for cell in grid]
     tables = _tables(study, jobs, bounds, every, datasets, sum(counts.values()))
     report = _report(study, jobs, tables, measured, sum(counts.values()))
+    files = [*study.sources, *read, *(file for found in datasets.hashes.values() for file in found)]
+    publish = _publish(study, jobs, report, files)
     fetch = _fetch(study, jobs, datasets.missing) if datasets.missing else None
-    return Plan(jobs.by_output, datasets.parsed, fetch, unknown, tables, report)
+    return Plan(jobs.by_output, datasets.parsed, fetch, unknown, tables, publish)
 
 
 def _fetch(study: Study, jobs: Jobs, names: list[str]) -> Job:
@@ -80,7 +86,8 @@ def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], ru
         "names": experiment.bounds,
         "keep_weights": experiment.keep_weights,
     }
-    key = jobs.key("bounds", [settings, [cell | {"batches": None} for cell in cells]], study.plugins)
+    own = [each for bound in selected(experiment.bounds) for each in study.defining("bound", bound.name)]
+    key = jobs.key("bounds", [settings, [cell | {"batches": None} for cell in cells]], own)
     inputs = [
         folder
         for cell in cells
@@ -121,7 +128,7 @@ def _tables(
     }
     return jobs.add(
         "tables",
-        jobs.key("tables", [arguments, list(config.experiments)], study.plugins),
+        jobs.key("tables", [arguments, list(config.experiments), describe()], study.plugins),
         "write the tables",
         arguments | {"code": code_version()},
         [*bounds, *largest.values()],
@@ -154,10 +161,18 @@ def _report(
         if study.config.experiments[name].keep_weights
         for cell in cells
     ]
-    key = jobs.key("report", [tables, figures])
-    arguments = {"tables": tables, "figures": figures, "kept": kept, "name": study.config.name, "key": key}
+    arguments = {"tables": tables, "figures": figures, "kept": kept}
     inputs = [tables, *figures, *(batch for cell in kept for batch in cell["batches"])]
-    return jobs.add("report", key, f"write results/{study.config.name}", arguments, inputs, cost=cost)
+    return jobs.add(
+        "report", jobs.key("report", [tables, figures]), "write the report", arguments, inputs, cost=cost
+    )
+
+
+def _publish(study: Study, jobs: Jobs, report: str, files: list[str]) -> str:
+    name, key = study.config.name, jobs.key("publish", report)
+    arguments = {"report": report, "name": name, "key": key, "files": files}
+    arguments["study"] = os.path.relpath(study.file, study.root)
+    return jobs.add("publish", key, f"write results/{name}", arguments, [report])
 
 
 def _for(runs: int) -> Cost:

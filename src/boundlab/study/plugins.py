@@ -1,86 +1,136 @@
-"""Users' own files of bounds, losses and data generators."""
+"""Loading users' own files of bounds, learners, losses and data generators."""
 
-import ast
 import importlib.util
+import pickle
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
 
 from boundlab.errors import InputError
 from boundlab.study.keys import digest
+from boundlab.tracking import reads
+from boundlab.tracking.libraries import is_library_file
+
+#: A plug-in with this suffix is a pickled function of no arguments, which registers a notebook's functions.
+PICKLED = ".pkl"
+_MEMOISED = type(cache(len))
+_LOADED: dict[Path, tuple[reads.Record, list[str]]] = {}
 
 
 @contextmanager
-def blaming(plugins: Sequence[Path]) -> Iterator[None]:
-    """Turn an error that arose inside one of these files into an `InputError` with its file and line."""
+def blaming(plugins: Sequence[Any]) -> Iterator[None]:
+    """If there are plug-ins, turn an error that arose in users' code into an `InputError` with its file and line."""
     try:
         yield
     except Exception as error:
-        files = {str(plugin.resolve()) for plugin in plugins}
-        cause: BaseException | None = error
+        cause: BaseException | None = error if plugins else None
         while cause is not None:
             places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(cause.__traceback__)]
             if isinstance(cause, SyntaxError):
                 places.append((cause.filename or "", cause.lineno))
             for file, line in reversed(places):
-                if file in files:
+                if (Path(file).is_absolute() or file.startswith("<ipython")) and not is_library_file(file):
                     what = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
                     raise InputError(f"{file}, line {line}: {what}") from None
             cause = cause.__cause__
         raise
 
 
-@cache
 def load(plugin: Path) -> None:
-    """Run a plug-in, so that its decorators register what it defines."""
-    spec = importlib.util.spec_from_file_location(f"plugin_{digest(plugin.name)}", plugin.resolve())
-    if spec is None or not plugin.is_file():
+    """Run a plug-in, so that its decorators register what it defines.
+
+    It is run once, and again if it has changed since, or anything that it read. It may import the files beside it.
+    """
+    if not plugin.is_file() or plugin.suffix not in (".py", PICKLED):
         raise InputError(f"plugins: there is no Python file {plugin}")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with blaming([plugin]):
-        # Compiled from the text: a cached .pyc would hide an edit of equal length made within the same second.
-        exec(compile(plugin.read_bytes(), str(spec.origin), "exec"), module.__dict__)
+    plugin = plugin.resolve()
+    if plugin in _LOADED:
+        if reads.hold(_LOADED[plugin][0], plugin.parent):
+            return
+        for name in _LOADED.pop(plugin)[1]:
+            sys.modules.pop(name, None)
+    import_from(plugin.parent)
+    before = set(sys.modules)
+    with blaming([plugin]), reads.recording(plugin.parent) as read:
+        reads.note(plugin)
+        if plugin.suffix == PICKLED:
+            pickle.loads(plugin.read_bytes())()
+        elif module_of(plugin) is None:
+            _execute(plugin)
+    own = [name for name in set(sys.modules) - before if _is_users(sys.modules[name])]
+    for value in (value for name in own for value in vars(sys.modules[name]).values()):
+        if type(value) is _MEMOISED:
+            value.cache_clear()  # so that a file behind it is read again, and recorded, by the job that needs it
+    _LOADED[plugin] = read, own
 
 
-def fingerprint(plugin: Path, *, with_bounds: bool) -> str:
-    """A hash of a plug-in's code. Training leaves out the bounds and what only they use, so that editing
-    those retrains nothing."""
-    statements = ast.parse(plugin.read_bytes()).body
-    return digest(
-        [ast.unparse(part) for part in (statements if with_bounds else _without_bounds(statements))]
-    )
+def import_from(folder: Path) -> None:
+    """Let users' code import the modules of this folder, unless a library has the same name."""
+    if _FromSource not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _FromSource)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
 
 
-def _without_bounds(statements: list[ast.stmt]) -> list[ast.stmt]:
-    others = [single for part in statements if not _is_bound(part) for single in _one_name_each(part)]
-    kept = [part for part in others if not _defined_by(part)]
-    for part in kept:  # grows while it is read, until it holds every definition that it mentions
-        used = {node.id for node in ast.walk(part) if isinstance(node, ast.Name)}
-        kept += [other for other in others if other not in kept and _defined_by(other) & used]
-    return [part for part in others if part in kept]
+def module_of(plugin: Path) -> ModuleType | None:
+    """A plug-in's module, if it has been loaded, or imported by another plug-in."""
+    modules = (sys.modules.get(name) for name in (_name_of(plugin), plugin.stem))
+    return next((each for each in modules if getattr(each, "__file__", None) == str(plugin)), None)
 
 
-def _one_name_each(statement: ast.stmt) -> list[ast.stmt]:
-    if isinstance(statement, ast.ImportFrom):
-        return [ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names]
-    return [statement]
+def _name_of(plugin: Path) -> str:
+    return f"plugin_{digest(plugin.name)}"
 
 
-def _is_bound(statement: ast.stmt) -> bool:
-    decorators = getattr(statement, "decorator_list", [])
-    return any(ast.unparse(decorator).startswith(("bound(", "boundlab.bound(")) for decorator in decorators)
+def _execute(plugin: Path) -> None:
+    name = _name_of(plugin)
+    loader = _SourceLoader(name, str(plugin))
+    spec = importlib.util.spec_from_file_location(name, plugin, loader=loader)
+    assert spec
+    names = [name]
+    if plugin.stem.isidentifier() and plugin.stem not in sys.modules:
+        found = importlib.util.find_spec(plugin.stem)
+        names += [plugin.stem] * bool(
+            found and found.origin == str(plugin)
+        )  # for a neighbour that imports it
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.update(dict.fromkeys(names, module))
+    try:
+        loader.exec_module(module)
+    except BaseException:
+        for each in names:
+            del sys.modules[each]
+        raise
 
 
-def _defined_by(statement: ast.stmt) -> set[str]:
-    """The names that a plain definition makes; none for a statement that may do more, such as register."""
-    match statement:
-        case ast.FunctionDef(name=name, decorator_list=[]):
-            return {name}
-        case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant() | ast.BinOp() | ast.UnaryOp()):
-            return {name}
-        case ast.Import(names=names) | ast.ImportFrom(names=names) if names[0].name != "*":
-            return {(alias.asname or alias.name).partition(".")[0] for alias in names}
-    return set()
+def _is_users(module: Any) -> bool:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return isinstance(file, str) and Path(file).is_absolute() and not is_library_file(file)
+
+
+class _SourceLoader(SourceFileLoader):
+    """A cached .pyc would hide an edit of equal length made within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        reads.note(Path(self.path))
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+class _FromSource:
+    """Gives users' modules to that loader."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if spec and type(spec.loader) is SourceFileLoader and not is_library_file(spec.loader.path):
+            spec.loader = _SourceLoader(name, spec.loader.path)
+        return spec

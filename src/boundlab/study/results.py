@@ -2,55 +2,76 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from boundlab.errors import InputError
-from boundlab.study.records import RESULTS_FORMAT
 from boundlab.study.storage import SCRATCH_PREFIX, files_under, flush, read_json, sha256, write_json
+from boundlab.tracking import reads
 
 STAMPS = "stamp"
+#: The tables that every study writes.
+TABLE_FILES = tuple(
+    f"{name}.csv" for name in ("runs", "bounds", "complexity", "convergence", "audit", "ranking")
+)
 
 
-def stamp_of(results: Path, key: str) -> Path:
-    return results / STAMPS / key
+def publish(source: Path, results: Path, key: str, study: str, read: reads.Record) -> None:
+    """Replace the earlier results with the files of `source`. A user's own files stay.
 
-
-@contextmanager
-def publishing(results: Path, key: str) -> Iterator[Path]:
-    """A folder to fill, whose entries then replace the earlier results. A user's own files stay."""
+    `study` names the study's file, and `read` is the record of the files that the results depend on.
+    """
     results.mkdir(parents=True, exist_ok=True)
     for abandoned in results.glob(f"{SCRATCH_PREFIX}*"):
         shutil.rmtree(abandoned)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=results) as scratch:
-        draft = Path(scratch)
-        yield draft
+        draft = Path(scratch, "draft")
+        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copyfile)
         flush(draft)
-        files = [file.relative_to(draft).as_posix() for file in files_under(draft)]
-        for stamp in (results / STAMPS).glob("[!.]*"):
-            earlier = read_json(stamp)
-            stamp.unlink()
-            for file in set(earlier) - set(files):
+        files = {file.relative_to(draft).as_posix(): sha256(file) for file in files_under(draft)}
+        for stamp, earlier in _stamps(results).items():
+            for file in set(earlier["files"]) - set(files):
                 if (results / file).resolve().is_relative_to(results.resolve()):
                     (results / file).unlink(missing_ok=True)
+            (results / STAMPS / stamp).unlink()
         for file in files:
             (results / file).parent.mkdir(parents=True, exist_ok=True)
             (draft / file).replace(results / file)
-    write_json(stamp_of(results, key), files)
+    write_json(results / STAMPS / key, {"study": study, "files": files, "reads": read})
 
 
-def drop_stamp_if_damaged(results: Path, key: str) -> None:
-    """Without its stamp, a folder that has lost a file or holds another table is written again."""
-    stamp = stamp_of(results, key)
-    if stamp.exists() and not (
-        all((results / file).exists() for file in read_json(stamp)) and not altered_tables(results)
-    ):
-        stamp.unlink()
+def are_current(results: Path, key: str, root: Path) -> bool:
+    """Whether the folder holds the results with this key, unaltered, and no file that they read has changed."""
+    stamps = _stamps(results)
+    if list(stamps) != [key] or "reads" not in stamps[key]:
+        return False
+    return reads.hold(stamps[key]["reads"], root) and all(
+        (results / file).is_file() and sha256(results / file) == found
+        for file, found in stamps[key]["files"].items()
+    )
+
+
+def written_by(results: Path) -> str | None:
+    """The study file whose results these are, where that is known."""
+    return next((stamp.get("study") for stamp in _stamps(results).values()), None)
+
+
+def _stamps(results: Path) -> dict[str, dict[str, Any]]:
+    stamps = {}
+    for stamp in (results / STAMPS).glob("[!.]*"):
+        try:
+            content = read_json(stamp)
+        except ValueError:
+            content = []
+        stamps[stamp.name] = (
+            {"files": content} if isinstance(content, list) else content
+        )  # format 1 is a list
+    return stamps
 
 
 def read_provenance(results: Path) -> dict[str, Any]:
+    from boundlab.study.records import RESULTS_FORMAT  # publishing starts faster without it
+
     try:
         provenance = read_json(results / "provenance.json")
     except FileNotFoundError:

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.bounds.registry import selected
-from boundlab.data.generators import generator_names
-from boundlab.learners.registry import check_keys, user_learners
-from boundlab.losses.registry import loss_names
-from boundlab.study import plugins
+from boundlab.learners.registry import check_keys
 from boundlab.study.config import Config, check_references
+from boundlab.study.definitions import defined_by, estimator
+from boundlab.study.job import Defined
 from boundlab.study.launch import root_of
 from boundlab.study.messages import under_key, validated
+from boundlab.study.plugins import import_from
 from boundlab.study.yaml_file import read_yaml
+from boundlab.tracking import reads
+from boundlab.tracking.libraries import is_library
 
 
 @dataclass(frozen=True)
@@ -21,20 +23,26 @@ class Study:
     file: Path
     root: Path
     config: Config
-    definers: dict[tuple[str, str], str]
-    """The plug-in file that defines each ("loss", name) and ("generator", name)."""
+    plugins: list[Defined]
+    """All that the plug-ins define."""
+    sources: reads.Record
+    """The plug-ins' files, and those that they read or imported when they were loaded."""
 
     @property
     def results(self) -> Path:
         return self.root / "results" / self.config.name
 
-    @property
-    def plugins(self) -> list[str]:
-        return [str(self.root / file) for file in self.config.plugins]
-
-    def defining(self, kind: str, name: str | None) -> list[str]:
-        """The plug-in behind a loss or generator, or none for a built-in one."""
-        return [self.definers[kind, name]] if name and (kind, name) in self.definers else []
+    def defining(self, kind: str, name: str | None) -> list[Defined]:
+        """The plug-in's definition of this loss, generator or other kind of thing, or none for a built-in one."""
+        found = [each for each in self.plugins if (each.kind, each.name) == (kind, name)][-1:]
+        if kind != "estimator" or name is None:
+            return found
+        if not found:
+            with reads.recording(self.root) as read:
+                self.plugins.extend(found := [estimator(name, self.root)])
+            reads.merge(self.sources, read)
+        # A user's own estimator may be importable only once the plug-ins have run.
+        return found + [each for each in self.plugins if each.kind == "plugin" and not is_library(name)]
 
 
 def open_study(file: Path, overrides: Mapping[str, Any] | None = None, root: Path | None = None) -> Study:
@@ -42,33 +50,22 @@ def open_study(file: Path, overrides: Mapping[str, Any] | None = None, root: Pat
     config = validated(Config, _merged(read_yaml(file), overrides or {}))
     check_references(config)
     root = root or root_of(file)
-    definers: dict[tuple[str, str], str] = {}
-    for plugin in config.plugins:
-        definers |= dict.fromkeys(load_definitions(root / plugin), str(root / plugin))
+    import_from(root)
+    with reads.recording(root) as sources:
+        defined = [each for plugin in config.plugins for each in defined_by(root / plugin, root)]
     for name, experiment in config.experiments.items():
         with under_key(f"experiments.{name}"):
             selected(experiment.bounds)
     for name, entry in config.models.items():
         with under_key(f"models.{name}"):
             check_keys(entry)
-    return Study(file.resolve(), root, config, definers)
-
-
-_DEFINITIONS: dict[Path, list[tuple[str, str]]] = {}
+    return Study(file.resolve(), root, config, defined, sources)
 
 
 def load_definitions(plugin: Path) -> list[tuple[str, str]]:
-    """Load a plug-in, and name the losses and generators that it adds."""
-    if plugin not in _DEFINITIONS:
-        before = _defined()
-        plugins.load(plugin)
-        _DEFINITIONS[plugin] = sorted(_defined() - before)
-    return _DEFINITIONS[plugin]
-
-
-def _defined() -> set[tuple[str, str]]:
-    kinds = {"loss": loss_names(), "generator": generator_names(), "learner": list(user_learners())}
-    return {(kind, name) for kind, names in kinds.items() for name in names}
+    """Load a plug-in, and name what it adds, other than bounds."""
+    defined = defined_by(plugin, plugin.parent)
+    return sorted((each.kind, each.name) for each in defined if each.kind not in ("bound", "plugin"))
 
 
 def _merged(content: Any, overrides: Any) -> Any:

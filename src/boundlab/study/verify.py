@@ -54,7 +54,7 @@ def verify(study: Study, cells: int | None, seed: int | None, cores: int, tolera
         for job in plan.jobs.values():
             job.write(Path(scratch))
         options = ["--cores", str(cores), "--quiet", "all", "--", plan.tables]
-        if subprocess.run(snakemake("workflow/rules/steps.smk", Path(scratch), options)).returncode:
+        if subprocess.run(snakemake("workflow/rules/recompute.smk", Path(scratch), options)).returncode:
             return Verdict(["the cells could not be recomputed; the error is above"])
         fresh = Path(scratch, plan.tables)
         other = [key for key in ("cpus", "libraries") if read_provenance(fresh)[key] != stored[key]]

@@ -1,11 +1,13 @@
-"""What the Snakefile asks of a study: its plan, checked and written out, and the file that ends it."""
+"""What the Snakefile asks of a study: its plan, checked and written out, and the files that end it."""
 
 import os
 import re
 import shutil
 import sys
+import threading
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,101 +15,146 @@ import psutil
 from filelock import FileLock, Timeout
 
 from boundlab.errors import InputError
-from boundlab.study.clean import lock_file, record_plan
+from boundlab.study import job as jobs
+from boundlab.study import outbox, slurm
+from boundlab.study.clean import plan_file, record_plan
+from boundlab.study.launch import PARENT_VARIABLE
+from boundlab.study.outputs import discard_stale, no_older_than
 from boundlab.study.plan import CLUSTER_SECONDS, LOCAL_SECONDS, Plan, make_plan
-from boundlab.study.results import drop_stamp_if_damaged, stamp_of
+from boundlab.study.refusals import check_losses, check_memory, check_owner
+from boundlab.study.results import are_current
 from boundlab.study.storage import read_json
 from boundlab.study.study import open_study
 
 #: No job is sent to a cluster that needs more than this.
 CLUSTER_MEGABYTES = 2_000_000
+_SECONDS_TO_DIE = 2  # for an earlier run that has just been killed
 
 
 class Workflow:
     """One call of Snakemake on one study. Anything wrong ends the process with one message."""
 
     def __init__(self, file: Path, overrides: Mapping[str, Any], root: Path, on_cluster: bool) -> None:
+        if parent := os.environ.pop(PARENT_VARIABLE, None):
+            threading.Thread(target=_die_with, args=[int(parent)], daemon=True).start()
         self._on_cluster = on_cluster
+        self._inputs: list[str] = []
         self.megabytes = CLUSTER_MEGABYTES if on_cluster else psutil.virtual_memory().total // 10**6
         with _one_message():
             self.study = open_study(file, overrides, root)
-            self._lock = FileLock(lock_file(self.study))
-            self._plan()
-        print(summary(self.plan, self.study.root), file=sys.stderr)
+            self._lock = FileLock(plan_file(self.study, "lock"))
+        outbox.post("results", str(self.study.results))
 
-    def hold(self) -> None:
-        """Keep a second run of this study, and `boundlab clean`, away until this process ends."""
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            sys.exit(f"Error: {self.study.file} is being run already")
+    def inputs(self, executing: bool, fetching: bool) -> list[str]:
+        """Plan the study, once, and name the inputs of `publish`.
 
-    def target(self) -> str:
-        """The stamp of the results. Call this once the data has been fetched."""
-        if self.plan.fetch:
+        Jobs are named and sized by their data, so with `fetching` what is missing is fetched first. Without it, the
+        `fetch` job is all that Snakemake gets to see.
+        """
+        if not self._inputs:
             with _one_message():
-                self._plan()
-        return os.path.relpath(
-            stamp_of(self.study.results, self.plan.jobs[self.plan.report].key), self.study.root
-        )
+                if executing:
+                    self._hold()
+                self.plan = self._plan()
+                if self.plan.fetch and fetching:
+                    _say(f"Fetching {', '.join(self.plan.fetch.arguments['specs'])}.")
+                    jobs.run(self.plan.fetch)
+                    self.plan = self._plan()
+                self._inputs = self._write()
+        return self._inputs
+
+    @property
+    def publish(self) -> jobs.Job:
+        return self.plan.jobs[self.plan.publish]
 
     def figures(self) -> Iterator[tuple[str, str]]:
         """Each finished figure, with a file of its caption as `snakemake --report` wants it."""
         folder = self.study.results / "figures"
-        if not (self.study.root / self.target()).exists():
-            return
-        for figure in read_json(folder / "index.json"):
-            caption = self.study.root / self.plan.report / f"{figure['name']}.rst"
-            caption.parent.mkdir(parents=True, exist_ok=True)
+        for figure in read_json(folder / "index.json") if self._current else []:
+            caption = (self.study.root / self.plan.publish).with_name(f"{figure['name']}.rst")
             caption.write_text(re.sub(r"([^\w\s.,]|_)", r"\\\1", figure["caption"]), encoding="utf-8")
-            picture = os.path.relpath(folder / f"{figure['name']}.png", self.study.root)
-            yield picture, str(caption)
+            yield os.path.relpath(folder / f"{figure['name']}.png", self.study.root), str(caption)
 
-    def _plan(self) -> None:
-        root = self.study.root
-        self.plan = plan = make_plan(
-            self.study, seconds=CLUSTER_SECONDS if self._on_cluster else LOCAL_SECONDS
-        )
+    def _hold(self) -> None:
+        """Keep a second run of this study, and `boundlab clean`, away until this process ends."""
+        try:
+            self._lock.acquire(timeout=_SECONDS_TO_DIE)
+        except Timeout:
+            raise InputError(f"a study named {self.study.config.name} is being run already") from None
+        if self._on_cluster:
+            slurm.stand_in(plan_file(self.study, "slurm"))
+
+    def _plan(self) -> Plan:
+        plan = make_plan(self.study, seconds=CLUSTER_SECONDS if self._on_cluster else LOCAL_SECONDS)
         check_memory(plan, self.megabytes)
-        if plan.fetch:
-            plan.fetch.write(root)
-            shutil.rmtree(root / plan.fetch.output, ignore_errors=True)
-            return
-        for job in plan.jobs.values():
-            job.write(root)
-        record_plan(self.study, [*plan.jobs, *plan.parsed])
-        drop_stamp_if_damaged(self.study.results, plan.jobs[plan.report].key)
+        check_owner(self.study)
+        return plan
+
+    def _write(self) -> list[str]:
+        """Leave on disk only what is good, and dated so that Snakemake will take it as it is."""
+        plan, root = self.plan, self.study.root
+        self._current = not plan.fetch and are_current(self.study.results, self.publish.key, root)
+        checked = [] if self._current else check_losses(self.study, plan)
+        for once in filter(None, [plan.fetch, self.publish]):
+            shutil.rmtree(root / once.output, ignore_errors=True)
+            once.write(root)
+        if not plan.fetch:
+            discard_stale((root / output for output in plan.jobs), root)
+            times: dict[str, int] = {}
+            for job in plan.jobs.values():
+                job.write(root)
+                newest = max((times.get(each, 0) for each in job.inputs), default=0)
+                times[job.output] = no_older_than(root / job.output, newest)
+            record_plan(self.study, [*plan.jobs, *plan.parsed, *checked])
+        waiting = [] if self._current else waiting_jobs(plan, root)
+        _say(summary(plan, waiting) if waiting else f"results/{self.study.config.name} is up to date.")
+        outbox.post("jobs", {job.output: job.seconds for job in waiting})
+        return [*([plan.fetch.output] if plan.fetch else self.publish.inputs), self._request()]
+
+    def _request(self) -> str:
+        """The paths of results/ do not name their content. So this input is newer than them unless they are current."""
+        file = plan_file(self.study, "request")
+        if not (self._current and file.exists()):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"{time.time_ns()}\n")
+        if self._current:
+            os.utime(file, (1, 1))
+        else:
+            now = file.stat().st_mtime
+            with suppress(FileNotFoundError):  # results that were copied from a machine whose clock is ahead
+                if (page := self.study.results / "report.html").stat().st_mtime >= now:
+                    os.utime(page, (now - 1, now - 1))
+        return os.path.relpath(file, self.study.root)
 
 
-def check_memory(plan: Plan, megabytes: int) -> None:
-    if too_large := [job for job in plan.jobs.values() if job.megabytes() > megabytes]:
-        job = max(too_large, key=lambda job: (job.step == "train", job.memory))
-        raise InputError(
-            f"the job to {job.message} needs about {job.megabytes() / 1000:,.1f} GB of memory, "
-            f"and the limit here is {megabytes / 1000:,.1f} GB"
-        )
-
-
-def summary(plan: Plan, root: Path) -> str:
-    """What the jobs that are not done yet will take."""
-    report = plan.jobs[plan.report]
-    if stamp_of(root / "results" / report.arguments["name"], report.key).exists():
-        return f"results/{report.arguments['name']} is up to date."
-    waiting, needed = [], {plan.report}
+def waiting_jobs(plan: Plan, root: Path) -> list[jobs.Job]:
+    """The jobs that are not done yet, and that the results need."""
+    waiting, needed = [], {plan.publish}
     for job in reversed(plan.jobs.values()):
-        if job is report or job is plan.fetch or (job.output in needed and not (root / job.output).exists()):
+        if job is plan.fetch or (job.output in needed and not (root / job.output).exists()):
             waiting.append(job)
             needed.update(job.inputs)
+    return waiting
+
+
+def summary(plan: Plan, waiting: list[jobs.Job]) -> str:
     hours, largest = sum(job.seconds for job in waiting) / 3600, max(job.megabytes() for job in waiting)
-    unknown = (
-        f" This leaves out {', '.join(plan.unknown)}, whose size is known once fetched."
-        if plan.unknown
-        else ""
-    )
+    unknown = f" This leaves out {', '.join(plan.unknown)}, whose size is known once fetched."
     return (
-        f"Plan: {len(waiting):,} jobs, about {hours:,.{3 if hours < 1 else 1}f} core-hours; "
-        f"the largest needs {largest / 1000:,.1f} GB of memory.{unknown}"
+        f"Plan: {len(waiting):,} job{'s' * (len(waiting) > 1)}, about {hours:,.{3 if hours < 1 else 1}f} core-hours; "
+        f"the largest needs {largest / 1000:,.1f} GB of memory.{unknown * bool(plan.unknown)}"
     )
+
+
+def _say(news: str) -> None:
+    print(news, file=sys.stderr, flush=True)
+    outbox.post("news", news)
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
 
 
 @contextmanager
@@ -115,5 +162,6 @@ def _one_message() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr, flush=True)
+        if not outbox.post("error", str(error)):
+            print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # Snakemake would wrap any exception in a traceback of its own

@@ -1,4 +1,4 @@
-"""Write the report, and publish everything in results/<name>/."""
+"""Gather all that results/<name>/ will hold: the tables, the figures, the page, the LaTeX and any weights."""
 
 import shutil
 from pathlib import Path
@@ -6,18 +6,14 @@ from typing import Any
 
 from boundlab.report.build import write_documents
 from boundlab.study.records import weights_folder
-from boundlab.study.results import publishing
 
 
-def run(
-    folder: Path, tables: str, figures: list[str], kept: list[dict[str, Any]], name: str, key: str
-) -> None:
-    with publishing(Path("results", name), key) as draft:
-        for table in Path(tables).glob("[!.]*"):
-            shutil.copy(table, draft)
-        drawn = [experiment for job in figures for experiment in sorted(Path(job).glob("[0-9]"))]
-        write_documents(Path(tables), drawn, draft)
-        for cell in kept:
-            (draft / weights_folder(cell)).mkdir(parents=True, exist_ok=True)
-            for weights in (file for batch in cell["batches"] for file in Path(batch).glob("*.npy")):
-                shutil.copy(weights, draft / weights_folder(cell))
+def run(folder: Path, tables: str, figures: list[str], kept: list[dict[str, Any]]) -> None:
+    for table in Path(tables).glob("[!.]*"):
+        shutil.copy(table, folder)
+    drawn = [experiment for job in figures for experiment in sorted(Path(job).glob("[0-9]"))]
+    write_documents(Path(tables), drawn, folder)
+    for cell in kept:
+        (folder / weights_folder(cell)).mkdir(parents=True, exist_ok=True)
+        for weights in (file for batch in cell["batches"] for file in Path(batch).glob("*.npy")):
+            shutil.copy(weights, folder / weights_folder(cell))

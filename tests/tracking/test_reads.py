@@ -1,0 +1,82 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from boundlab.tracking import reads
+
+
+def text(file):
+    return file.read_text()
+
+
+def table(file):
+    return pd.read_csv(file)
+
+
+def numbers(file):
+    return np.loadtxt(file)
+
+
+def threaded(file):
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(Path.read_text, [file]))
+
+
+@pytest.mark.parametrize("reader", [text, table, numbers, threaded])
+def test_a_record_holds_until_a_file_that_was_read_changes(tmp_path, reader):
+    (file := tmp_path / "k.txt").write_text("1\n2\n")
+    with reads.recording(tmp_path) as read:
+        reader(file)
+    assert list(read) == ["k.txt"] and reads.hold(json.loads(json.dumps(read)), tmp_path)
+    file.write_text("1\n3\n")
+    assert not reads.hold(read, tmp_path)
+
+
+def test_a_missing_file_and_a_listed_folder_count(tmp_path):
+    def look():
+        with pytest.raises(FileNotFoundError):
+            text(tmp_path / "optional")
+        return list((tmp_path / "parts").glob("*.txt"))
+
+    (tmp_path / "parts").mkdir()
+    with reads.recording(tmp_path) as read:
+        look()
+    for file in ("optional", "parts/new.txt"):
+        assert reads.hold(read, tmp_path)
+        (tmp_path / file).touch()
+        assert not reads.hold(read, tmp_path)
+        (tmp_path / file).unlink()
+
+
+def test_libraries_and_files_that_the_code_wrote_itself_do_not_count(tmp_path):
+    def work():
+        (tmp_path / "scratch").write_text("mine")
+        return text(tmp_path / "scratch"), text(Path(np.__file__))
+
+    with reads.recording(tmp_path) as read:
+        work()
+    assert read == {}
+
+
+def test_what_a_kept_value_read_is_passed_on_to_whoever_uses_it(tmp_path):
+    (inner := tmp_path / "inner").mkdir()
+    (inner / "k.txt").write_text("1")
+    with reads.recording(inner) as kept:
+        text(inner / "k.txt")
+    with reads.recording(tmp_path) as outer:
+        assert reads.hold(kept, inner)
+        with reads.recording(inner) as later:
+            pass
+    assert list(outer) == ["inner/k.txt"] and later == kept
+
+
+def test_two_versions_of_one_file_never_hold(tmp_path):
+    record = {}
+    for content in ("1", "2"):
+        (tmp_path / "k.txt").write_text(content)
+        reads.merge(record, {"k.txt": reads.state_of("k.txt", tmp_path)})
+    assert not reads.hold(record, tmp_path)
