@@ -25,6 +25,7 @@ _HOMES = {
     "Run": "facts.run",
     "Facts": "facts.run",
     "certify": "holdout",
+    "kl_inverse": "kl",
     "ClassFacts": "facts.complexity",
 }
 __all__ = sorted(_HOMES)

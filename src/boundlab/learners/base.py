@@ -70,6 +70,9 @@ class Learner(Settings):
     def check(self, shape: Shape) -> None:
         """Raise `InputError`, starting with the key at fault, if this model makes no sense on such data."""
 
+    def check_data(self, preview: Any) -> None:
+        """The same for what only the examples can tell, through `preview.data` and `preview.kappa`."""
+
     def runs(self, data: Dataset, sample: Sample, passes: Sequence[float], seed: int) -> Iterator[Outcome]:
         """Train on a sample, and observe each model before training goes on."""
         from boundlab.models.observe import observe

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from boundlab.errors import InputError, unknown
@@ -11,6 +11,7 @@ from boundlab.learners.registry import learner_class
 from boundlab.study.config import Config, Experiment
 from boundlab.study.datasets import Datasets, Prepared
 from boundlab.study.messages import under_key, validated
+from boundlab.tables.identity import CellId
 
 #: The share of the data that is trained on unless a sweep says otherwise, as in Wu et al.
 DEFAULT_FRACTION = 0.8
@@ -21,24 +22,19 @@ _SIZE_KEYS = ("n", "fraction")
 class Cell:
     """Each of `passes` is a checkpoint of the same runs. Training rows come from the first `pool` of the data."""
 
-    experiment: str
-    dataset: str
-    model: str | None
+    id: CellId
     data: Prepared
     learner: Learner | None
-    n: int
     pool: int
     passes: tuple[float, ...]
-    data_columns: dict[str, Any]
-    """What names this cell in the tables, as far as the data and its samples go."""
-    model_columns: dict[str, Any]
-    """The rest of its name, but for `passes`."""
 
-    def __str__(self) -> str:
-        model = "" if self.model is None else f"{self.model} on "
-        swept = self.data_columns | self.model_columns
-        shown = [key for key in swept if key not in ("experiment", "dataset", "model", "sampling")]
-        return model + self.dataset + "".join(f", {key}={swept[key]}" for key in shown)
+    @property
+    def dataset(self) -> str:
+        return self.id.dataset
+
+    @property
+    def model(self) -> str | None:
+        return self.id.model
 
 
 def cells_of(name: str, config: Config, datasets: Datasets) -> list[Cell]:
@@ -71,13 +67,19 @@ def cells_of(name: str, config: Config, datasets: Datasets) -> list[Cell]:
                 if learner is not None:
                     with under_key(f"models.{model}", f" (on {dataset}, in experiment {name})"):
                         learner.check(data.shape)
-                names = {"experiment": name, "dataset": dataset, "sampling": experiment.sampling}
+                named = CellId(
+                    experiment=name,
+                    dataset=dataset,
+                    sampling=experiment.sampling,
+                    n=0,
+                    c=data.shape.c,
+                    data_values=data_values,
+                    model=model,
+                    lam=learner and learner.model_dump().get("lambda"),
+                    model_values=model_values,
+                )
                 pool = _pool(experiment, data)
-                for n in sizes[data.folder]:
-                    columns = names | {"n": n, "c": data.shape.c} | data_values
-                    cells.append(
-                        Cell(name, dataset, model, data, learner, n, pool, passes, columns, model_values)
-                    )
+                cells += [Cell(replace(named, n=n), data, learner, pool, passes) for n in sizes[data.folder]]
     for key in experiment.sweep.keys() - used:
         raise InputError(f"experiments.{name}.sweep: {unknown('key', key, sorted(known))}")
     return cells
@@ -147,7 +149,7 @@ def _sizes(name: str, dataset: str, experiment: Experiment, variants: list[Prepa
 def _learners(
     name: str, model: str | None, task: str, config: Config, keys: list[str]
 ) -> Iterator[tuple[dict[str, Any], Learner | None, tuple[float, ...]]]:
-    """Each swept version of a model: its columns, its learner and its checkpoints."""
+    """Each swept version of a model: its swept values, its learner and its checkpoints."""
     if model is None:
         yield {}, None, ()
         return
@@ -161,9 +163,7 @@ def _learners(
         if checkpoints and along:
             wanted = experiment.sweep[along[0]]
             checkpoints = [_validated(kind, entry, swept | {"passes": each}, name, model) for each in wanted]
-        settings = learner.model_dump(mode="json")
-        columns = {"model": model, "lambda": settings.get("lambda")} | values
-        yield columns, learner, tuple(sorted(each.model_dump()["passes"] for each in checkpoints))
+        yield values, learner, tuple(sorted(each.model_dump()["passes"] for each in checkpoints))
 
 
 def _validated(

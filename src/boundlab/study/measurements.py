@@ -8,8 +8,10 @@ from boundlab.learners.base import Cost, Learner
 from boundlab.learners.registry import homes_of
 from boundlab.study.cells import Cell
 from boundlab.study.config import Experiment
+from boundlab.study.job import output_of
 from boundlab.study.jobs import Jobs
 from boundlab.study.messages import under_key
+from boundlab.study.preview import preview_of
 from boundlab.study.study import Study
 from boundlab.tracking.code import code_digest
 
@@ -22,7 +24,7 @@ _ROWS_PER_SPLIT = 20_000_000
 class Measurements:
     def __init__(self, study: Study, jobs: Jobs, cell: Cell) -> None:
         self._study, self._jobs, self._cell = study, jobs, cell
-        self._experiment: Experiment = study.config.experiments[cell.experiment]
+        self._experiment: Experiment = study.config.experiments[cell.id.experiment]
         self._plugins = [
             own for use in (cell.learner.uses if cell.learner else ()) for own in study.defining(*use)
         ]
@@ -31,7 +33,7 @@ class Measurements:
             "sampling": self._experiment.sampling,
             "size": cell.data.shape.n,
             "pool": cell.pool,
-            "n": cell.n,
+            "n": cell.id.n,
         }
         self._split_key = jobs.key("split", self._draw)
 
@@ -44,8 +46,11 @@ class Measurements:
         )
         key, batches = self._train(learner) if learner else (None, [])
         return {
-            "data_columns": cell.data_columns,
-            "model_columns": cell.model_columns,
+            "data_columns": cell.id.data_columns,
+            "model_columns": cell.id.model_columns,
+            "id": vars(cell.id),
+            "data": cell.data.folder,
+            "pool": cell.pool,
             "runs": key,
             "batches": batches,
             "minimum": self._minimum() if learner and experiment.sampling == "population" else None,
@@ -54,15 +59,15 @@ class Measurements:
 
     def _splits(self, repeats: range) -> list[str]:
         """Samples are drawn in fixed blocks, so that more repeats leave the earlier jobs' inputs alone."""
-        block = max(1, min(_REPEATS_PER_SPLIT, _ROWS_PER_SPLIT // self._cell.n))
+        block = max(1, min(_REPEATS_PER_SPLIT, _ROWS_PER_SPLIT // self._cell.id.n))
         return [
             self._jobs.add(
                 "split",
                 self._split_key,
-                f"split {self._cell.dataset}, n={self._cell.n}",
+                f"split {self._cell.dataset}, n={self._cell.id.n}",
                 self._draw | {"first": first, "last": first + block},
                 part=range(first, first + block),
-                cost=Cost(3e-8 * block * self._cell.n, 16 * self._cell.pool + 8 * block * self._cell.n),
+                cost=Cost(3e-8 * block * self._cell.id.n, 16 * self._cell.pool + 8 * block * self._cell.id.n),
             )
             for first in range(repeats.start // block * block, repeats.stop, block)
         ]
@@ -76,8 +81,9 @@ class Measurements:
             "keep_weights": self._experiment.keep_weights,
         }
         key = jobs.key("train", [arguments | _identity(learner), self._split_key], self._plugins)
+        self._check_data(learner, "train", key)
         room = 1e6 * self._study.config.model_megabytes / self._experiment.repeats
-        cost = learner.cost(cell.data.shape, cell.n, cell.passes)
+        cost = learner.cost(cell.data.shape, cell.id.n, cell.passes)
         size = self._study.config.batch or max(1, int(jobs.seconds / max(cost.seconds, 1e-3)))
         outputs = []
         for part in jobs.batches("train", key, self._experiment.repeats, size):
@@ -86,7 +92,7 @@ class Measurements:
                 jobs.add(
                     "train",
                     key,
-                    f"train {cell}, repeats {part.start}–{part.stop - 1}",
+                    f"train {cell.id}, repeats {part.start}–{part.stop - 1}",
                     arguments | {"splits": splits, "first": part.start, "last": part.stop, "room": room},
                     [cell.data.folder, *splits],
                     part=part,
@@ -102,6 +108,7 @@ class Measurements:
             return None
         arguments = {"data": cell.data.folder, "model": exact.entry}
         key = self._jobs.key("minimum", arguments | _identity(exact), self._plugins)
+        self._check_data(exact, "minimum", key)
         return self._jobs.add(
             "minimum",
             key,
@@ -114,15 +121,15 @@ class Measurements:
 
     def _complexity(self, wanted: ComplexitySpec) -> dict[str, Any]:
         cell, jobs = self._cell, self._jobs
-        with under_key(f"experiments.{cell.experiment}.complexity"):
+        with under_key(f"experiments.{cell.id.experiment}.complexity"):
             spec = wanted.resolved(cell.learner.model_dump() if cell.learner else None)
             spec.check(cell.data.shape)
         own = self._study.defining("loss", spec.loss)
         minimum = self._minimum() if spec.needs_minimum else None
         shared = {"data": cell.data.folder, "spec": spec.model_dump(mode="json"), "minimum": minimum}
-        subject = cell if wanted.needs_model else f"{cell.dataset}, n={cell.n}, c={cell.data.shape.c}"
+        subject = cell.id if wanted.needs_model else f"{cell.dataset}, n={cell.id.n}, c={cell.data.shape.c}"
         message = f"estimate the {spec.name} complexity of {subject}"
-        samples, cost = min(spec.samples, self._experiment.repeats), spec.cost(cell.data.shape, cell.n)
+        samples, cost = min(spec.samples, self._experiment.repeats), spec.cost(cell.data.shape, cell.id.n)
         # A sample's draws get jobs of their own only where each is worth starting.
         divided = spec.divisible and cost.seconds > jobs.seconds * max(2 / samples, 0.25)
         drawn = [self._draws(spec, shared, message, repeat) for repeat in range(samples * divided)]
@@ -144,7 +151,7 @@ class Measurements:
         jobs, own = self._jobs, self._study.defining("loss", spec.loss)
         key = jobs.key("draws", [shared, self._split_key, repeat], own)
         splits = self._splits(range(repeat, repeat + 1))
-        cost = spec.cost(self._cell.data.shape, self._cell.n)
+        cost = spec.cost(self._cell.data.shape, self._cell.id.n)
         size = max(1, int(spec.draws * jobs.seconds / cost.seconds))
         return [
             jobs.add(
@@ -159,6 +166,15 @@ class Measurements:
             )
             for part in jobs.batches("draws", key, spec.draws, size, spec.block)
         ]
+
+    def _check_data(self, learner: Learner, step: str, key: str) -> None:
+        """Looking at the examples takes time, so it is left out once a job of this key has ended."""
+        cell, base = self._cell, self._jobs.base
+        if not any(part.is_dir() for part in (base / output_of(step, key)).parent.glob("[!.]*")):
+            with under_key(
+                f"models.{cell.model}", f" (on {cell.dataset}, in experiment {cell.id.experiment})"
+            ):
+                learner.check_data(preview_of(self._jobs.by_output[cell.data.folder], base))
 
     def _with_data(self, cost: Cost, times: float = 1) -> Cost:
         """Mapped pages count as a job's memory on a cluster."""
