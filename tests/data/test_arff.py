@@ -61,7 +61,7 @@ def test_text_dates_and_missing_values_can_be_ignored(load, refused):
         "@RELATION r\n@ATTRIBUTE\tid\tSTRING\n@attribute 'the day' date \"yyyy-MM-dd\"\n@attribute x REAL [0, 9]\n"
         "@attribute k numeric\n@DATA\n'50%, a',?,1,7 % a comment\nb,2020-01-01,2,3\n"
     )
-    refused("a.arff", text, 2, "leave it out with `ignore`")
+    refused("a.arff", text, 8, "leave the column out with `ignore`")
     data = load("a.arff", text, ignore=["id", "the day"])
     assert (dense(data.X).tolist(), data.classes, data.y.tolist()) == ([[1], [2]], ("3", "7"), [1, 0])
 
@@ -70,9 +70,9 @@ def test_text_dates_and_missing_values_can_be_ignored(load, refused):
     ("text", "line", "cause"),
     [
         (NUMERIC + "{0 1}\n{0 1,1 ?}\n", 7, "'b': the value is missing"),
-        (NUMERIC + "1,2,?\n", 6, "'class': the value is missing"),
+        (NUMERIC + "1,2,?\n", 6, "'class': the label is missing"),
         (NUMERIC + "1,,no\n", 6, "'b': the value is missing"),
-        (NUMERIC + "\n1,nan,no\n", 7, "not a finite number"),
+        (NUMERIC + "\n1,nan,no\n", 7, "or NaN"),
         (NUMERIC + "1,x,no\n", 6, "not a number"),
         (NUMERIC + "1,2,maybe\n", 6, "not among those"),
         (NUMERIC + "1,5,2,no\n", 6, "in number"),
@@ -87,7 +87,7 @@ def test_text_dates_and_missing_values_can_be_ignored(load, refused):
         ("@relation r\n@data\n1\n", None, ""),
         (BINARY.format("r"), 5, "give the Mulan XML file"),
         (BINARY.format("r: -C 4"), None, "-C 4, but there are 4 attributes"),
-        (BINARY.format("r: -C 2").replace("a {0,1}", "a {0,1,2}"), 2, "multi-target"),
+        (BINARY.format("r: -C 2").replace("a {0,1}", "a {0,1,2}"), 7, "multi-target"),
         (BINARY.format("r: -C 2").replace("a {0,1}", "a real") + "3,0,0,0\n", 9, "must be 0 or 1, not 3"),
     ],
 )

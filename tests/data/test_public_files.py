@@ -29,8 +29,8 @@ OBSERVED = {
 SAMPLES = {
     "arff/iris.arff": (150, 4, 3),
     "arff/meka-Music-test.arff": (101, 71, 6),
-    "arff/meka-solar_flare.arff": "line 3: attribute 'c-class' is a label with values other than 0 and 1",
-    "arff/missing.arff": "line 8: attribute 'yop': the value is missing",
+    "arff/meka-solar_flare.arff": "attribute 'c-class': a label column holds 0 or 1, not '2'",
+    "arff/missing.arff": "line 8: attribute 'yap': the label is missing",
     "arff/mulan-flags.arff": (194, 43, 7),  # 19 attributes, of which four are nominal with 28 values in all
     "arff/mulan-sparseDataSet-test.arff": (61, 499, 6),
     "arff/nodata.arff": "holds no examples",

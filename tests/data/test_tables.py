@@ -57,7 +57,7 @@ def test_a_test_files_columns_are_matched_by_name(load, write):
 def test_classes_that_look_alike_are_kept_apart_on_request_and_noted(load):
     data = load("a.csv", CLEAN + "1,1,Cat\n", task="multiclass")
     assert data.c == 3
-    assert "'Cat' and 'cat' look alike" in summarise(data)["notes"][-1]
+    assert "'Cat' and 'cat' look alike" in summarise(data)["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,9 @@ def test_classes_that_look_alike_are_kept_apart_on_request_and_noted(load):
         ("a;label\n1,5;cat\n", {}, 2, "set `decimal: ','`"),
         ("a;label\n1,5;cat\n1.500;cat\n", {"decimal": ","}, 3, "thousands separators are not read"),
         ("a,label\n1,5,cat\n", {}, 2, "expected 2 cells, found 3"),
-        (CLEAN + "\n1,,cat\n", {}, 5, "column 'b': the cell is empty"),
-        (CLEAN + "1,NaN,cat\n", {}, 4, "column 'b': nan is not a finite number"),
+        (CLEAN + "\n1,,cat\n", {}, 5, "column 'b': the value is missing"),
+        (CLEAN + "1,NaN,cat\n", {}, 4, "column 'b': the value is missing"),
+        (CLEAN + "1,-inf,cat\n", {}, 4, "column 'b': -inf is not a finite number"),
         (CLEAN + "1,1_0,cat\n", {}, 4, "not a plain number"),
         (CLEAN + "1,2,\n", {}, 4, "label is missing"),
         (CLEAN + "1,2,CAT\n", {}, 4, "looks like the label 'cat'"),
@@ -75,7 +76,7 @@ def test_classes_that_look_alike_are_kept_apart_on_request_and_noted(load):
         (CLEAN + '1,2,"cat\n3,4,cat\n', {}, 4, "quote left open"),
         (CLEAN + "1,2,cat;dog\n", {}, 4, "one class or several"),
         (CLEAN, {"labels": "kind"}, 1, "names 'kind', but the columns are 'a', 'b', 'label'"),
-        (CLEAN, {"labels": ["a", "b"], "ignore": "label"}, 1, "a label and a feature column are needed"),
+        (CLEAN, {"labels": "a", "ignore": ["b", "label"]}, 1, "a label and a feature column are needed"),
         ("a,b,kind\n1,2,cat\n", {}, 1, "name the label column with `labels`"),
         ("x,y,cluster\n1,2,0\n", {}, 1, "name the label column with `labels`"),
         ("1,2,cat\n3,4,dog\n", {}, 1, "`header: false`"),
@@ -106,7 +107,7 @@ def test_npz_images_are_flattened_and_classes_named(load):
     ("content", "cause"),
     [
         (npz(X=np.array([{}, {}]), y=[0, 1]), "pickles are never loaded"),
-        (npz(data=[[1]], y=[0]), "arrays named X and y are needed; found data, y"),
+        (npz(A=[[1]], y=[0]), "arrays named X and y are needed; found 'A', 'y'"),
         (npz(X=[[1], [np.nan]], y=[0, 1]), "X[1, 0]: nan is not a finite number"),
         (npz(X=np.array([[1], [np.inf]], np.float32), y=[0, 1]), "X[1, 0]: inf"),
         (npz(X=[[1], [2]], y=[0]), "X has 2 rows, but y has 1"),

@@ -12,16 +12,21 @@ from boundlab.data.dataset import Shape, Task
 
 @dataclass(frozen=True)
 class Remote:
-    """A file's address. With `of_content`, the checksum is of the file once unpacked."""
+    """A file's address. With `of_content`, the checksum is of the file once unpacked.
+
+    `installed` is where a system package puts a copy, which saves the download. That copy is packed differently, so
+    such a file is stored unpacked, and one pin fits both.
+    """
 
     url: str
     checksum: str | None = None
     of_content: bool = False
+    installed: str | None = None
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One file, or a training and a test file, with the options that read them."""
+    """One file, or a training and a test file, with the options that read them. Their label files may follow."""
 
     remotes: tuple[Remote, ...]
     shape: Shape
@@ -47,6 +52,19 @@ def _libsvm(
         f"{credit}; from the LIBSVM data collection (Chang and Lin)",
         {"format": "libsvm", "features": d},
     )
+
+
+def _images(site: str, md5s: str, credit: str, installed: str | None = None) -> Entry:
+    """A set that is laid out like MNIST. The checksums of one that may be `installed` are of the unpacked files."""
+    names = [
+        f"{part}-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1") for part in ("train", "t10k")
+    ]
+    remotes = (
+        Remote(site + name, f"md5:{md5}", bool(installed), installed and installed + name)
+        for name, md5 in zip(names, md5s.split(), strict=True)
+    )
+    shape = Shape("multiclass", 70_000, 784, 10, 70_000 * 784, 70_000, sparse=False, n_train=60_000)
+    return Entry(tuple(remotes), shape, credit, {"format": "idx"})
 
 
 def _treebank(file: str, sha256: str) -> Remote:
@@ -90,6 +108,19 @@ CATALOGUE = {
         (60_000, 780, 10),
         "LeCun, Bottou, Bengio and Haffner 1998, MNIST",
         checksum="md5:1eca9ecabee216ae06b3e2f811f4cfd7",
+    ),
+    "mnist_784": _images(
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        "f68b3c2dcbeaaa9fbdd348bbdeb94873 9fb629c4189551a2d022fa330f9573f3 "
+        "d53e105ee54ea40749a09fcbcd1e9432 ec29112dd5afa0611ce80d1b7f02629c",
+        "LeCun, Bottou, Bengio and Haffner 1998, MNIST",
+    ),
+    "fashion_mnist": _images(
+        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+        "f4a8712d7a061bf5bd6d2ca38dc4d50a 8181f5470baa50b63fa0f6fddb340f0a "
+        "9018921c3c673c538a1fc5bad174d6f9 15d484375f8d13e6eb1aabb0c3f46965",
+        "Xiao, Rasul and Vollgraf 2017, Fashion-MNIST",
+        installed="/usr/share/datasets/fashion-mnist/",
     ),
     "usps": _libsvm(
         "multiclass/usps.bz2",

@@ -16,6 +16,7 @@ MAX_LINE = 2**24
 #: A packed file may grow by this factor, or to `FREE_BYTES` if that is more.
 MAX_EXPANSION = 200
 FREE_BYTES = 2**27
+MAX_DOWNLOAD = 2**34
 
 
 def check_count(where: object, count: int, limit: int, what: str) -> None:

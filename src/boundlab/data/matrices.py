@@ -43,7 +43,7 @@ class Rows:
         columns = np.frombuffer(self._columns, np.int32)
         columns -= first_column
         parts = np.frombuffer(self._values), columns, np.frombuffer(self._ends, np.int32)
-        return sparse.csr_array(parts, (len(self), width or self.width - first_column))
+        return sparse.csr_array(parts, (len(self), self.width if width is None else width))
 
 
 def compact(X: Matrix) -> Matrix:

@@ -9,7 +9,7 @@ from typing import Any
 from boundlab.data.catalogue import Remote
 from boundlab.errors import InputError
 
-API = "https://api.openml.org/api/v1/json/data/"
+API = "https://www.openml.org/api/v1/json/data/"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from boundlab.data.limits import MAX_FEATURES
 from boundlab.data.templates import expanded
 from boundlab.settings import Settings
 
-Format: TypeAlias = Literal["libsvm", "arff", "csv", "npz", "conll", "conllu", "ocr"]
+Format: TypeAlias = Literal[
+    "libsvm", "arff", "csv", "parquet", "npz", "npy", "idx", "mat", "conll", "conllu", "ocr"
+]
 
 
 def _listed(value: Any) -> Any:
@@ -31,14 +33,30 @@ class ReadOptions(Settings):
     features: int | None = Field(None, ge=1, le=MAX_FEATURES)
     labels: Names = Field((), validation_alias=AliasChoices("labels", "label"))
     label_file: str | None = None
+    test_label_file: str | None = None
+    label_separator: str | None = Field(None, min_length=1)
+    inputs: str | None = None
     ignore: Names = ()
+    keep: Names = ()
+    categories: Names = ()
+    text: Names = ()
+    buckets: int = Field(2**16, ge=1, le=MAX_FEATURES)
+    missing: Literal["drop", "fill", "zero"] | None = None
     separator: str | None = Field(None, pattern=r'^[^"\r\n]$')
     decimal: Literal[".", ","] = "."
     header: StrictBool = True
+    quotes: StrictBool = True
     columns: Names = ()
     templates: Names = ()
     min_count: int = Field(1, ge=1)
     train_folds: Annotated[tuple[int, ...], BeforeValidator(_listed)] = ()
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _separator_by_name(cls, separator: Any) -> Any:
+        """YAML leaves \\t as two characters unless it stands in double quotes."""
+        names = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " "}
+        return names.get(separator, separator) if isinstance(separator, str) else separator
 
     @field_validator("templates")
     @classmethod

@@ -14,10 +14,12 @@ from boundlab.data.generators import Generator, find_generator, generator_names
 from boundlab.data.loading import read_files
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers.mulan import mulan_file
+from boundlab.data.readers.stored import label_file_beside
 from boundlab.data.spec import DataSpec
 from boundlab.errors import InputError, unknown
 
 FOLDER = Path("data")
+_LABEL_KEYS = ("label_file", "test_label_file")
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,43 @@ def source_names() -> list[str]:
     return ["digits", *CATALOGUE, *generator_names()]
 
 
+def _entry(spec: DataSpec) -> Entry | None:
+    """The catalogue's entry for `spec`, unless a plug-in's generator has taken its name."""
+    return None if find_generator(spec.source) else CATALOGUE.get(str(spec.source))
+
+
+def _named_files(spec: DataSpec, root: Path) -> dict[str, str]:
+    """The paths or addresses in a spec by their keys, with the label files that lie beside its own."""
+    keys = {"path": spec.path or spec.url} | {key: getattr(spec, key) for key in ("test", *_LABEL_KEYS)}
+    named = {key: name for key, name in keys.items() if name}
+    for key, label_key in zip(("path", "test"), _LABEL_KEYS, strict=True):
+        if spec.path and key in named and label_key not in named:
+            path = Path(named[key]).expanduser()
+            if beside := label_file_beside(root / path) or (
+                key == "path" and not spec.labels and mulan_file(root / path)
+            ):
+                named[f"beside {key}"] = str(path.with_name(beside.name))
+    return named
+
+
+def _checksums(spec: DataSpec) -> dict[str, str | None]:
+    return {"path": spec.checksum, "test": spec.test_checksum}
+
+
 def files(spec: DataSpec, root: Path) -> list[SourceFile]:
-    """Every file that the data depends on: the training file, then any test file, then any label file."""
+    """Every file that the data depends on: the training file, then any test file, then any label files."""
     if spec.path is not None:
-        paths = [Path(name).expanduser() for name in (spec.path, spec.test, spec.label_file) if name]
-        if not (spec.label_file or spec.labels) and (beside := mulan_file(root / paths[0])):
-            paths.append(paths[0].with_name(beside.name))
-        return [SourceFile(path, fetched=False) for path in paths]
+        return [
+            SourceFile(Path(name).expanduser(), fetched=False) for name in _named_files(spec, root).values()
+        ]
     if spec.url is not None:
-        pairs = [(spec.url, spec.checksum), (spec.test, spec.test_checksum), (spec.label_file, None)]
-        return [_stored(Remote(url, checksum), _folder_for(url, checksum)) for url, checksum in pairs if url]
+        remotes = [Remote(url, _checksums(spec).get(key)) for key, url in _named_files(spec, root).items()]
+        return [_stored(remote, _folder_for(remote.url, remote.checksum)) for remote in remotes]
     if spec.openml is not None:
         folder = FOLDER / f"openml-{spec.openml}"
         description = SourceFile(folder / "description.json", True, Remote(f"{openml.API}{spec.openml}"))
         return [description, SourceFile(folder / "data.arff", fetched=True)]
-    if entry := CATALOGUE.get(str(spec.source)):
+    if entry := _entry(spec):
         return [_stored(remote, str(spec.source)) for remote in entry.remotes]
     generator = _generator(spec)
     return [_DIGITS] if generator is None or generator.uses_digits else []
@@ -62,6 +86,7 @@ def _folder_for(url: str, checksum: str | None) -> str:
 
 def _stored(remote: Remote, folder: str) -> SourceFile:
     name = re.sub(r"[^A-Za-z0-9._-]", "_", re.split("[?#]", remote.url)[0].rpartition("/")[2])[-100:]
+    name = name.removesuffix(".gz") if remote.installed else name
     return SourceFile(FOLDER / folder / (name.lstrip(".") or "download"), True, remote)
 
 
@@ -82,7 +107,7 @@ def read(spec: DataSpec, root: Path) -> Dataset:
     """The data, unscaled. Files are verified again, since they may have been put in place by hand."""
     sources = files(spec, root)
     paths = [root / file.path for file in sources]
-    if spec.source is not None and spec.source not in CATALOGUE:
+    if spec.source is not None and not _entry(spec):
         images = [read_files([path], ReadOptions(features=digits.SHAPE.d)) for path in paths]
         generator = _generator(spec)
         return generator.generate(spec.params, *images) if generator else images[0]
@@ -90,18 +115,21 @@ def read(spec: DataSpec, root: Path) -> Dataset:
         description = openml.described(paths[0])
         verify(paths[1], description.remote)
         return read_files(paths[1:], ReadOptions(**(description.options | spec.chosen())))
-    for path, file, checksum in zip(paths, sources, (spec.checksum, spec.test_checksum, None), strict=False):
-        if file.remote or checksum:
-            verify(path, file.remote or Remote(str(path), checksum))
-    if spec.source is not None:
-        return _from_catalogue(spec, paths)
-    label_file = {"label_file": str(paths[-1])} if spec.label_file else {}
-    return read_files(paths[: 2 if spec.test else 1], ReadOptions(**(spec.chosen() | label_file)))
+    if entry := _entry(spec):
+        for path, remote in zip(paths, entry.remotes, strict=True):
+            verify(path, remote)
+        return _from_catalogue(spec, entry, paths)
+    found = dict(zip(_named_files(spec, root), paths, strict=True))
+    for key, path in found.items():
+        if (checksum := _checksums(spec).get(key)) or spec.url:
+            verify(path, Remote(str(path), checksum))
+    label_files = {key: str(found[key]) for key in _LABEL_KEYS if key in found}
+    return read_files(paths[: 2 if spec.test else 1], ReadOptions(**(spec.chosen() | label_files)))
 
 
-def _from_catalogue(spec: DataSpec, paths: list[Path]) -> Dataset:
-    entry = CATALOGUE[str(spec.source)]
-    data = read_files(paths, ReadOptions(**(_defaults(entry) | spec.chosen())))
+def _from_catalogue(spec: DataSpec, entry: Entry, paths: list[Path]) -> Dataset:
+    label_files = dict(zip(_LABEL_KEYS, map(str, paths[2:]), strict=False))
+    data = read_files(paths[:2], ReadOptions(**(_defaults(entry) | spec.chosen() | label_files)))
     if (shape := expected_shape(spec)) is None:
         return data
     if (data.n, data.d, data.n_train) != (shape.n, shape.d, shape.n_train) or data.c > shape.c:
@@ -122,7 +150,7 @@ def expected_shape(spec: DataSpec) -> Shape | None:
     """The shape, where it is known without reading or generating. `nnz` may be an upper estimate."""
     if spec.source is None:
         return None
-    if entry := CATALOGUE.get(spec.source):
+    if entry := _entry(spec):
         parameters(spec)
         return entry.shape if spec.chosen().items() <= _defaults(entry).items() else None
     generator = _generator(spec)
@@ -145,7 +173,7 @@ def _generator(spec: DataSpec) -> Generator | None:
     generator = find_generator(spec.source)
     if spec.params and generator is None:
         raise InputError(f"params: {spec.source} is not a generator, and has no parameters")
-    if spec.source not in CATALOGUE:
+    if not _entry(spec):
         task = generator.task if generator else digits.SHAPE.task
         for key, value in spec.chosen().items():
             if (key, value) != ("task", task):
@@ -159,7 +187,7 @@ def credit(spec: DataSpec) -> str:
         return f"OpenML data set {spec.openml}, https://www.openml.org/d/{spec.openml}"
     if spec.source is None:
         return f"Downloaded from {spec.url}" if spec.url else f"The file {Path(str(spec.path)).name}"
-    if entry := CATALOGUE.get(spec.source):
+    if entry := _entry(spec):
         return entry.credit
     if (generator := _generator(spec)) is None:
         return digits.CREDIT

@@ -47,11 +47,14 @@ class DataSpec(ReadOptions):
             ("test", ("path", "url")),
             ("checksum", ("path", "url")),
             ("test_checksum", ("test",)),
+            ("test_label_file", ("test",)),
             ("params", ("source",)),
         ]:
             if getattr(self, key) and not any(getattr(self, other) for other in needs):
                 raise ValueError(f"{key} goes with {' or '.join(needs)}")
-        for address in (self.url, self.test, self.label_file) if self.url is not None else ():
+        for address in (
+            (self.url, self.test, self.label_file, self.test_label_file) if self.url is not None else ()
+        ):
             if address is not None and not re.match(r"https?://[^/\s\[]|https?://\[", address, re.IGNORECASE):
                 raise ValueError(f"with url, each file is an http or https address, which {address!r} is not")
         if self.path and "://" in self.path:

@@ -7,7 +7,6 @@ import numpy as np
 
 from boundlab.data.dataset import Dataset, Graphs, Matrix, label_sets, row_norms
 from boundlab.data.matrices import count_nonzero
-from boundlab.data.readers.labels import lookalikes
 
 #: A class with fewer examples (or tokens) than this is rare.
 RARE_BELOW = 5
@@ -55,7 +54,7 @@ def summarise(data: Dataset) -> dict[str, Any]:
     if structured:
         facts |= {"tokens": X.shape[0], "longest": int(sizes.max())}
     facts |= {"fitted": list(data.fitted), "fitted_columns": list(data.fitted_columns)}
-    return facts | {"notes": [*data.notes, *_notes(facts, data.classes)]}
+    return facts | {"notes": [*data.notes, *_notes(facts)]}
 
 
 def _duplicates(data: Dataset) -> int:
@@ -75,7 +74,7 @@ def _content(X: Matrix, start: int, stop: int) -> bytes:
     return (ends - ends[0]).tobytes() + X.indices[entries].tobytes() + X.data[entries].tobytes()
 
 
-def _notes(facts: dict[str, Any], classes: tuple[str, ...]) -> list[str]:
+def _notes(facts: dict[str, Any]) -> list[str]:
     counted = {
         "duplicate_rows": "Examples that repeat an earlier input: {:,}. They are kept, and shrink an observed gap.",
         "empty_rows": "Rows with no non-zero feature: {:,}. Every linear model scores them zero.",
@@ -94,6 +93,4 @@ def _notes(facts: dict[str, Any], classes: tuple[str, ...]) -> list[str]:
             f"Under {' and '.join(f'`{setting}`' for setting in facts['fitted'])}, each example depends on the "
             "others, so a test example is not independent of a training sample from the same file."
         )
-    if pair := lookalikes(classes):
-        notes.append(f"The classes {pair[0]!r} and {pair[1]!r} look alike. They are kept apart.")
     return notes

@@ -2,8 +2,8 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +13,12 @@ from conllu.parser import DEFAULT_FIELD_PARSERS, DEFAULT_FIELDS, parse_line
 from boundlab.data.dataset import Dataset, Graphs, Ragged, Task
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers.columns import select
-from boundlab.data.readers.labels import Labels
-from boundlab.data.readers.text import at, given_split, lines, shown
+from boundlab.data.readers.dialect import Dialect, Line, sentences
+from boundlab.data.readers.labels import Tags
+from boundlab.data.readers.text import at, given_split, shown
 from boundlab.data.templates import Column, indicators
 from boundlab.errors import InputError
 
-Line = tuple[int, str]
-Token = tuple[int, list[str]]
 _USUAL_COLUMNS = {2: ("word", "label"), 3: ("word", "pos", "label"), 4: ("word", "pos", "chunk", "label")}
 _TREEBANK_COLUMNS = {"word": "form"} | {name: name for name in ("lemma", "upos", "xpos", "feats", "deprel")}
 #: Only ids and heads are parsed; the other fields stay text.
@@ -37,20 +36,19 @@ class _Corpus:
         chosen = select("labels", options.labels or [label], names, path)
         if len(chosen) > 1:
             raise InputError(f"labels: a token has one label, but {len(chosen)} columns of {path} are named")
-        self.label, self._names, self._options = chosen[0], names, options
+        self.label, self._names, self._options, self._path = chosen[0], names, options, path
         self._inputs: dict[int, tuple[array, dict[str, int]]] = {
             i: (array("i"), {}) for i in range(len(names)) if i != self.label
         }
-        self._labels, self._offsets = Labels(), array("q", [0])
+        self._labels, self._offsets = Tags(), array("q", [0])
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def add(self, path: Path, tokens: list[Token]) -> None:
+    def add(self, tokens: list[list[str]]) -> None:
         for i, (codes, seen) in self._inputs.items():
-            codes.extend(seen.setdefault(cells[i], len(seen)) for _, cells in tokens)
-        for number, cells in tokens:
-            self._labels.add([cells[self.label]], path, number)
+            codes.extend(seen.setdefault(cells[i], len(seen)) for cells in tokens)
+        self._labels.extend(cells[self.label] for cells in tokens)
         self._offsets.append(self._offsets[-1] + len(tokens))
 
     def finish(self, task: Task, n_train: int | None, edges: Ragged | None = None) -> Dataset:
@@ -61,7 +59,7 @@ class _Corpus:
         X = indicators(
             columns, offsets, self._options.templates or _DEFAULT_TEMPLATES, self._options.min_count
         )
-        y, classes = self._labels.finish_tags()
+        y, classes = self._labels.finish(self._path)
         return Dataset(
             Graphs(Ragged(X, offsets), edges),
             Ragged(y, offsets),
@@ -72,43 +70,49 @@ class _Corpus:
         )
 
 
-def _sentences(path: Path) -> Iterator[list[Line]]:
-    stripped = ((number, line.strip(" \t\n")) for number, line in lines(path))
-    return (list(group) for filled, group in groupby(stripped, lambda line: bool(line[1])) if filled)
-
-
 def read_columns(paths: Sequence[Path], options: ReadOptions) -> Dataset:
-    """The last column is the label. There are no comments: a line that starts with # is a token."""
-    first = next(_column_sentences(paths[0]), None)
-    if first is None:
+    """The word is the first column, or follows the token's number, and the label is the last."""
+    dialect = Dialect.of(paths[0])
+    skipped: list[int] = []
+    if (first := next(dialect.tokens(paths[0], []), None)) is None:
         raise InputError(f"{paths[0]}: the file holds no examples")
-    widths = [len(cells) for _, cells in first]
-    width = max(widths, key=widths[:100].count)
-    if width < 2:
+    if dialect.width < 2:
         raise at(paths[0], first[0][0], f"expected a word and its label; {_OTHER_FORMAT}")
-    names = options.columns or _USUAL_COLUMNS.get(
-        width, ("word", *(f"column{i}" for i in range(2, width)), "label")
-    )
+    start = 0 if len(options.columns) == dialect.width else dialect.word
+    width = dialect.width - start
+    others = (f"column{start + i}" for i in range(2, width))
+    names = options.columns or _USUAL_COLUMNS.get(width, ("word", *others, "label"))
+    if options.labels:  # a position counts all of the file's columns
+        padded = [*[""] * start, *names]
+        options = options.model_copy(
+            update={"labels": [padded[i] for i in select("labels", options.labels, padded, paths[0])]}
+        )
     corpus, ends = _Corpus(names, names[-1], options, paths[0]), []
     for path in paths:
-        for tokens in _column_sentences(path):
+        for tokens in dialect.tokens(path, skipped):
             for number, cells in tokens:
-                if len(cells) != len(names):
-                    raise at(
-                        path,
-                        number,
-                        f"expected {len(names)} CoNLL columns, found {len(cells)}; {_OTHER_FORMAT}",
+                if len(cells) != start + len(names):
+                    cause = (
+                        f"expected {start + len(names)} CoNLL columns, found {len(cells)}; {_OTHER_FORMAT}"
                     )
-            corpus.add(path, tokens)
+                    raise at(path, number, cause)
+            corpus.add([cells[start:] for _, cells in tokens])
         ends.append(len(corpus))
-    return corpus.finish("sequence", given_split(paths, ends))
-
-
-def _column_sentences(path: Path) -> Iterator[list[Token]]:
-    for sentence in _sentences(path):
-        tokens = [(number, re.split("[ \t]+", text)) for number, text in sentence]
-        if tokens := [token for token in tokens if token[1][0] != "-DOCSTART-"]:
-            yield tokens
+    data = corpus.finish("sequence", given_split(paths, ends))
+    if data.classes in (("_",), ("-",)):
+        raise InputError(
+            f"{paths[0]}: column {start + corpus.label + 1} holds only {data.classes[0]}, so it is not the label; "
+            "give `labels` the label column's position, counted from 1"
+        )
+    notes = [
+        f"Column {start} numbers the tokens, so the word is column {start + 1}. The label is column "
+        f"{start + corpus.label + 1}; `labels` chooses another."
+    ] * bool(start)
+    notes += [
+        f"Lines skipped as comments or headings: {len(skipped):,}, from line {line} on."
+        for line in skipped[:1]
+    ]
+    return replace(data, notes=tuple(notes))
 
 
 def read_treebank(paths: Sequence[Path], options: ReadOptions) -> Dataset:
@@ -117,7 +121,7 @@ def read_treebank(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     corpus, ends = _Corpus(list(_TREEBANK_COLUMNS), "upos", options, paths[0]), []
     edges, edge_ends = array("i"), [0]
     for path in paths:
-        for sentence in _sentences(path):
+        for sentence in sentences(path):
             words = _words(path, sentence)
             tokens = [
                 (number, [word[field] for field in _TREEBANK_COLUMNS.values()]) for number, word in words
@@ -126,7 +130,7 @@ def read_treebank(paths: Sequence[Path], options: ReadOptions) -> Dataset:
                 if cells[corpus.label] == "_" and list(_TREEBANK_COLUMNS)[corpus.label] != "feats":
                     raise at(path, number, "the word has no label (_); choose another column with `labels`")
             if tokens:
-                corpus.add(path, tokens)
+                corpus.add([cells for _, cells in tokens])
                 edges.extend(_tree(path, words) if task == "tree" else [])
                 edge_ends.append(len(edges) // 2)
         ends.append(len(corpus))
@@ -178,6 +182,9 @@ def _tree(path: Path, words: list[tuple[int, dict]]) -> list[int]:
         reached += dependents[head]
     if len(dependents[0]) != 1 or len(reached) <= len(words):
         raise at(
-            path, words[0][0], "the sentence's heads do not form one tree: there is a cycle or a second root"
+            path,
+            words[0][0],
+            "the sentence's heads do not form one tree: there is a cycle or a second root; "
+            "set `task: sequence` to do without the tree",
         )
     return [end for _, word in words if word["head"] for end in (word["head"] - 1, word["id"] - 1)]

@@ -3,23 +3,26 @@
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from boundlab.data.limits import MAX_CLASSES, check_count
-from boundlab.data.matrices import label_matrix, numbered
 from boundlab.data.readers.text import NUMBER, shown
 from boundlab.errors import InputError
 
-_NOT_LABELS = ("", "?", "nan", "inf", "+inf", "-inf", "na", "n/a", "#n/a", "null")
+#: In any letter case, these stand for a missing number.
+NO_NUMBER = ("", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—", ".")
+#: Only these stand for a missing word, since "NA", "None" and "null" may well be meant.
+NO_WORD = ("", "?", "nan", "NaN", "#N/A", "<NA>")
 #: Numbers that `Decimal` handles at once.
 _MODEST = re.compile(r"[^eE]{1,60}([eE].{1,4})?")
 _MARKS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
     ("0", "-1", "false", "no", "n", "f"), False
 )
+_OFFER = "set `task: regression` to predict it, or `task: multiclass` if such numbers name classes"
 
 
 def relevance(text: str) -> bool | None:
@@ -29,89 +32,107 @@ def relevance(text: str) -> bool | None:
     return _MARKS.get(text)
 
 
+def _is_number(name: str) -> bool:
+    return bool(NUMBER.fullmatch(name) and _MODEST.fullmatch(name))
+
+
 def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
-    """Two names that differ only in letter case, character width or a final point. Single letters may."""
-    seen: dict[str, str] = {}
+    """Two names of one number, or that differ only in letter case, character width or a final point.
+
+    Single letters may differ in case.
+    """
+    seen: dict[Any, str] = {}
     for name in names:
-        if len(name) > 1 and not name.isdigit():
+        if _is_number(name):
+            first = seen.setdefault(Decimal(name), name)
+        elif len(name) > 1:
             first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-            if first != name:
-                return first, name
+        else:
+            continue
+        if first != name:
+            return first, name
     return None
 
 
-class Labels:
-    """The label sets of rows, in the order read.
+def absent(names: Sequence[str]) -> list[int]:
+    """The positions of the names that stand for no label."""
+    maybe = [j for j, name in enumerate(names) if name.lower() in (*NO_NUMBER, "inf", "+inf", "-inf")]
+    numeric = bool(maybe) and len(maybe) < len(names) == len(maybe) + sum(map(_is_number, names))
+    return [j for j in maybe if numeric or names[j] in NO_WORD]
+
+
+def ordered(
+    names: Sequence[str], codes: np.ndarray, place: Callable[[int], str], stated: bool
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The labels `names[codes]` as positions among the classes, and the classes. `place(j)` is where name j is.
 
     If every name is a number, classes are ordered by value, and 1, +1 and 1.0 are one class that keeps its first
-    spelling. Otherwise they are ordered as text.
+    spelling. But a fraction or a leading zero shows that the numbers are codes, of which each spelling is a class.
+    Other names are ordered as text. Unless the user `stated` the task, measurements and `lookalikes` are refused.
     """
+    if len(names) > MAX_CLASSES:
+        check_count(place(MAX_CLASSES), len(names), MAX_CLASSES, "classes")
+    for j in absent(names):
+        raise InputError(f"{place(j)}: the label is missing or not finite ({shown(names[j])})")
+    keys: list[Any] = list(names)
+    if numeric := all(map(_is_number, names)):
+        keys = list(map(Decimal, names))
+        fraction = next((j for j, key in enumerate(keys) if key != key.to_integral_value()), None)
+        if fraction is not None and not stated:
+            raise InputError(
+                f"{place(fraction)}: the label {names[fraction]} looks like a regression target; {_OFFER}"
+            )
+        if fraction is not None or any(re.match(r"[+-]?0\d", name) for name in names):
+            keys = list(zip(keys, names, strict=True))
+    spellings = dict(zip(reversed(keys), reversed(names), strict=True))
+    if not stated and (pair := lookalikes(reversed(spellings.values()) if numeric else names)):
+        raise InputError(
+            f"{place(names.index(pair[1]))}: {shown(pair[1])} looks like the label {shown(pair[0])}; "
+            "spell them alike, or set `task` to keep them apart"
+        )
+    ranks = {key: rank for rank, key in enumerate(sorted(spellings))}
+    return np.array([ranks[key] for key in keys], np.int32)[codes], tuple(spellings[key] for key in ranks)
+
+
+def refuse_measurements(y: np.ndarray, classes: Sequence[str], where: object) -> None:
+    """Refuse whole numbers that are scattered as measurements are: many values, with gaps, that often occur once."""
+    singles = int((np.bincount(y) == 1).sum())
+    scattered = len(classes) >= 10 and 5 * singles >= len(classes) and all(map(_is_number, classes))
+    if scattered and float(classes[-1]) - float(classes[0]) >= len(classes):
+        raise InputError(
+            f"{where}: the label takes {len(classes):,} values from {classes[0]} to {classes[-1]}, {singles:,} "
+            f"of them only once, so it looks like a measurement; {_OFFER}"
+        )
+
+
+def doubts(classes: Sequence[str], stated: bool) -> list[str]:
+    """Sentences on classes that were accepted, but may not be meant."""
+    notes = []
+    if pair := lookalikes(classes):
+        notes.append(f"The classes {pair[0]!r} and {pair[1]!r} look alike. They are kept apart.")
+    for name in [name for name in classes if name in ("NA", "N/A", "n/a", "NULL", "null", "None")][:1]:
+        notes.append(f"{name!r} is taken for a class. If it stands for a missing label, empty those cells.")
+    if len(classes) == 1:
+        notes.append(f"There is only one class, {shown(classes[0])}. Check which column holds the labels.")
+    if not stated and len(classes) > 20 and all(map(_is_number, classes)) and float(classes[0]) not in (0, 1):
+        notes.append(
+            f"The {len(classes):,} classes are numbers. If they are measurements, set `task: regression`."
+        )
+    return notes
+
+
+class Tags:
+    """One label per token, where any text is a class: tag sets hold names such as "?" and "NULL"."""
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
-        #: The file and line on which each name was first seen.
-        self.places: dict[str, tuple[object, int]] = {}
-        self._values, self._ends = array("i"), array("i", [0])
+        self._values = array("i")
 
-    def add(self, names: Iterable[str], file: object, line: int) -> None:
-        for name in names:
-            if name not in self._codes:
-                self._codes[name] = len(self._codes)
-                self.places[name] = file, line
-                check_count(self.place(name), len(self._codes), MAX_CLASSES, "classes")
-            self._values.append(self._codes[name])
-        self._ends.append(len(self._values))
+    def extend(self, names: Iterable[str]) -> None:
+        self._values.extend(self._codes.setdefault(name, len(self._codes)) for name in names)
 
-    def place(self, name: str) -> str:
-        return "{}, line {}".format(*self.places[name])
-
-    def finish(self, task: str, stated: bool, c: int | None = None) -> tuple[Any, tuple[str, ...]]:
-        """y and the class names. With `c`, the names are already the numbers 0..c−1.
-
-        Unless the user `stated` the task, fractional labels and `lookalikes` are taken for mistakes and refused.
-        """
-        codes, classes = self._indices(c) if c is not None else self._ordered(stated)
-        values = np.array(codes, np.int32)[np.frombuffer(self._values, np.int32)]
-        if task == "multilabel":
-            return label_matrix(values, np.frombuffer(self._ends, np.int32), len(classes)), classes
-        return values, classes
-
-    def finish_tags(self) -> tuple[np.ndarray, tuple[str, ...]]:
-        """One label per row, where any text is a class: tag sets hold names such as "?" and "NULL"."""
+    def finish(self, where: object) -> tuple[np.ndarray, tuple[str, ...]]:
+        check_count(where, len(self._codes), MAX_CLASSES, "classes")
         classes = sorted(self._codes)
         ranks = np.argsort([self._codes[name] for name in classes]).astype(np.int32)
         return ranks[np.frombuffer(self._values, np.int32)], tuple(classes)
-
-    def _indices(self, c: int) -> tuple[list[int], tuple[str, ...]]:
-        for name in self._codes:
-            if not (name.isascii() and name.isdigit() and len(name) < 20 and int(name) < c):
-                raise InputError(
-                    f"{self.place(name)}: the header allows labels 0 to {c - 1}, not {shown(name)}"
-                )
-        return list(map(int, self._codes)), numbered(c)
-
-    def _ordered(self, stated: bool) -> tuple[list[int], tuple[str, ...]]:
-        missing = [name for name in self._codes if name.lower() in _NOT_LABELS]
-        numeric = all(
-            NUMBER.fullmatch(name) and _MODEST.fullmatch(name) for name in self._codes.keys() - missing
-        )
-        for name in missing:
-            # Among words, "null" or "Nan" may well be a class.
-            if numeric or name in ("", "?", "nan", "NaN", "#N/A"):
-                raise InputError(f"{self.place(name)}: the label is missing or not finite ({shown(name)})")
-        if not (numeric or stated) and (pair := lookalikes(self._codes)):
-            raise InputError(
-                f"{self.place(pair[1])}: {shown(pair[1])} looks like the label {shown(pair[0])}; "
-                "spell them alike, or set `task` to keep them apart"
-            )
-        keys: dict[str, Any] = {name: Decimal(name) if numeric else name for name in self._codes}
-        spellings: dict[Any, str] = {}
-        for name, key in keys.items():
-            if numeric and not stated and key != key.to_integral_value():
-                raise InputError(
-                    f"{self.place(name)}: the label {name} looks like a regression target; "
-                    "set `task` if such numbers name classes"
-                )
-            spellings.setdefault(key, name)
-        ranks = {key: rank for rank, key in enumerate(sorted(spellings))}
-        return [ranks[key] for key in keys.values()], tuple(spellings[key] for key in ranks)

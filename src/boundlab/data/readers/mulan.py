@@ -9,11 +9,11 @@ from boundlab.errors import InputError
 
 
 def mulan_file(path: Path) -> Path | None:
-    """The XML file beside an ARFF file: yeast.xml for yeast.arff, yeast-train.arff or yeast-test.arff.gz."""
+    """The XML file beside an ARFF file: yeast.xml for yeast.arff, yeast-train.arff or yeast-sparse.arff.gz."""
     if not plain_name(path).lower().endswith(".arff"):
         return None
     stem = Path(plain_name(path)).stem
-    stems = stem, re.sub(r"(?i)[-_](train|test)$", "", stem)
+    stems = stem, re.sub(r"(?i)([-_.](train|test|sparse|dense|tra|tst|trn|\d+(tra|tst)|fold\d+))+$", "", stem)
     candidates = (path.with_name(name + ending) for name in stems for ending in (".xml", ".XML"))
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 

@@ -9,7 +9,7 @@ import numpy as np
 from boundlab.data.dataset import Dataset, Graphs, Ragged
 from boundlab.data.matrices import compact
 from boundlab.data.options import ReadOptions
-from boundlab.data.readers.labels import Labels
+from boundlab.data.readers.labels import Tags
 from boundlab.data.readers.text import at, given_split, lines, shown
 from boundlab.errors import InputError
 
@@ -17,9 +17,17 @@ PIXELS = 128
 FIELDS = 6 + PIXELS
 
 
+def looks_like(head: list[str]) -> bool:
+    """Whether a file's first lines are letters, and not the header or the rows of a table that is as wide."""
+    rows = map(str.split, head)
+    return any(
+        len(row) == FIELDS and row[0].isdigit() and row[1].isalpha() and row[4].isdigit() for row in rows
+    )
+
+
 def read(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     """Words as sequences, or their letters one by one if the task is multiclass."""
-    pixels, labels, starts, folds, ends = bytearray(), Labels(), array("q"), array("q"), []
+    pixels, labels, starts, folds, ends = bytearray(), Tags(), array("q"), array("q"), []
     for path in paths:
         expected, number = -1, 0
         for number, line in lines(path):
@@ -32,12 +40,12 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Dataset:
                     raise at(path, number, f"the word continues with letter {expected}, but this is {own}")
                 expected = following
                 pixels += "".join(fields[6:]).encode()
-                labels.add(fields[1:2], path, number)
+                labels.extend(fields[1:2])
         if expected != -1:
             raise at(path, number, f"the file ends inside a word, before letter {expected}")
         ends.append(len(starts))
     n_train = given_split(paths, ends)
-    y, classes = labels.finish_tags()
+    y, classes = labels.finish(paths[0])
     letters = Ragged(np.arange(len(y)), np.array([*starts, len(y)]))
     if options.train_folds:
         training = np.isin(folds, options.train_folds)

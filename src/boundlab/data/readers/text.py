@@ -1,4 +1,4 @@
-"""Files as numbered lines of text, packed or not."""
+"""Files as bytes or as numbered lines of text, packed or not."""
 
 import bz2
 import gzip
@@ -8,9 +8,9 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedReader, TextIOWrapper
+from io import BufferedIOBase, BufferedReader, StringIO, TextIOWrapper
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from boundlab.data.limits import FREE_BYTES, MAX_EXPANSION, MAX_LINE
 from boundlab.data.matrices import BLOCK
@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 #: By first bytes, not by name: browsers and servers unpack files without renaming them.
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_PIECE = 2**20
 
 
 def at(path: Path, line: int, cause: str) -> InputError:
@@ -36,30 +37,68 @@ def plain_name(path: Path) -> str:
     return re.sub(r"\.(gz|bz2|xz)$", "", path.name, flags=re.IGNORECASE)
 
 
-def _unpacking(raw: BufferedReader) -> IO[bytes]:
-    return next((opener(raw) for start, opener in _OPENERS.items() if raw.peek(8).startswith(start)), raw)
+class _Unpacking(BufferedIOBase):
+    """The content of a packed file, which is refused once it turns out damaged or grows past the limit."""
+
+    def __init__(self, path: Path, raw: BufferedReader, opener: Any) -> None:
+        self._path, self.packed, self._content = path, raw, opener(raw)
+
+    def _checked(self, step: Callable[..., Item], *arguments: Any) -> Item:
+        try:
+            result = step(*arguments)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{self._path}: the packed file is damaged or cut short ({error})") from None
+        check_expansion(self._path, self.packed.tell(), self._content.tell())
+        return result
+
+    def read(self, size: int | None = -1) -> bytes:
+        pieces, left = [], size if size is not None and size >= 0 else 2**62
+        while left and (piece := self._checked(self._content.read, min(left, _PIECE))):
+            pieces.append(piece)
+            left -= len(piece)
+        return b"".join(pieces)
+
+    def read1(self, size: int = -1) -> bytes:
+        return self.read(size if size >= 0 else _PIECE)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._checked(self._content.seek, offset, whence)
+
+    def tell(self) -> int:
+        return self._content.tell()
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
+def unpacked(path: Path) -> Iterator[Any]:
     """The content of a file that has passed `check_file`."""
-    with path.open("rb") as raw, _unpacking(raw) as content:
-        yield content
+    with path.open("rb") as raw:
+        opener = next((opener for start, opener in _OPENERS.items() if raw.peek(8).startswith(start)), None)
+        yield _Unpacking(path, raw, opener) if opener else raw
 
 
-def check_file(path: Path) -> None:
-    """Refuse a file that is missing, damaged or unpacks past the limit, before any of it is parsed or kept."""
+def check_file(path: Path, whole: bool = False) -> None:
+    """Refuse a file that is missing, or whose first packed megabyte is damaged or unpacks past the limit.
+
+    That finds a file which would fill the memory before any of it is parsed. The rest is checked as it is read,
+    or here if `whole`.
+    """
     try:
         if not path.is_file():
+            folder = "this is not a file; name one of the files in this folder" if path.is_dir() else None
             raise InputError(
-                f"{path}: " + ("this is not a file" if path.exists() else "there is no such file")
+                f"{path}: {folder or ('this is not a file' if path.exists() else 'there is no such file')}"
             )
-        with path.open("rb") as raw, _unpacking(raw) as content:
-            while content is not raw and content.read(2**20):
-                check_expansion(path, raw.tell(), content.tell())
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        cause = getattr(error, "strerror", None) or f"the packed file is damaged or cut short ({error})"
-        raise InputError(f"{path}: {cause}") from None
+        with unpacked(path) as content:
+            while isinstance(content, _Unpacking) and (whole or content.packed.tell() < _PIECE):
+                if not content.read(_PIECE):
+                    break
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def check_expansion(path: Path, packed: int, size: int) -> None:
@@ -70,18 +109,31 @@ def check_expansion(path: Path, packed: int, size: int) -> None:
         )
 
 
-def lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line with its number, counted from 1. A line ends in a single \\n, except perhaps the last.
+def passages(path: Path, size: int = _PIECE) -> Iterator[tuple[int, str]]:
+    """Whole lines, about `size` characters at a time, with the number of the first. Lines are counted from 1.
 
-    Accents are composed, so that a name typed on two systems is one name.
+    A line ends in a single \\n, except perhaps the last. Accents are composed, so that a name typed on two systems
+    is one name.
     """
-    with unpacked(path) as content, TextIOWrapper(content, "utf-8-sig", "surrogateescape") as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-            if len(line) > MAX_LINE:
-                raise at(path, number, f"the line is longer than the limit of {MAX_LINE:,} characters")
-            if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
-                raise at(path, number, "this is not UTF-8 text; save the file as UTF-8")
-            yield number, line if line.isascii() else unicodedata.normalize("NFC", line.lstrip("\ufeff"))
+    number = 1
+    with unpacked(path) as content, TextIOWrapper(content, "utf-8-sig", "surrogateescape") as file:
+        while text := file.read(size):
+            last = text.rfind("\n") + 1
+            text += file.readline(MAX_LINE + 1)
+            if len(text) - last > MAX_LINE:
+                cause = f"the line is longer than the limit of {MAX_LINE:,} characters"
+                raise at(path, number + text.count("\n", 0, last), cause)
+            if ("\0" in text or not text.isascii()) and (fault := re.search("[\0\udc80-\udcff]", text)):
+                cause = "this is not UTF-8 text; save the file as UTF-8"
+                raise at(path, number + text.count("\n", 0, fault.start()), cause)
+            yield number, text if text.isascii() else unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+            number += text.count("\n")
+
+
+def lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line of `passages`, with its number."""
+    for number, text in passages(path, BLOCK):
+        yield from enumerate(StringIO(text, newline="\n"), number)
 
 
 def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
@@ -97,7 +149,7 @@ def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list
         yield batch
 
 
-def given_split(paths: Iterable[Path], ends: list[int]) -> int | None:
+def given_split(paths: Iterable[object], ends: list[int]) -> int | None:
     """`n_train` from the number of examples read by the end of each file. A file with none is refused."""
     for path, start, end in zip(paths, [0, *ends], ends, strict=False):
         if start == end:

@@ -1,0 +1,137 @@
+"""The habits of a file with a token on each line: its gaps, its comments, and any column of token numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Self
+
+from boundlab.data.readers.text import NUMBER, lines
+
+Line = tuple[int, str]
+Token = tuple[int, list[str]]
+SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
+#: The number of a multiword token or of an empty node, which is no token itself.
+_BETWEEN = re.compile(r"\d+[-.]\d+")
+_HEADING = re.compile(r"(?i)(id\s+)?(words?|tokens?|form)\s(.*\s)?(labels?|(ner_|pos_)?tags?|ner|pos)")
+_SAMPLED_LINES = 1000
+
+
+def sentences(path: Path, most_lines: int | None = None) -> Iterator[list[Line]]:
+    """The runs of lines that are not blank."""
+    stripped = ((number, line.strip(" \t\n")) for number, line in islice(lines(path), most_lines))
+    return (list(group) for filled, group in groupby(stripped, lambda line: bool(line[1])) if filled)
+
+
+def sample(path: Path) -> list[list[str]]:
+    """The first sentences' lines that are surely tokens."""
+    found = (
+        [text[:10_000] for _, text in sentence if not text.startswith(("#", "-DOCSTART-"))]
+        for sentence in sentences(path, _SAMPLED_LINES)
+    )
+    return [sentence for sentence in found if sentence]
+
+
+def _words(text: str) -> list[str]:
+    return re.split("[ \t]+", text)
+
+
+def _fields(text: str) -> list[str]:
+    """The cells between tabs, which may hold spaces."""
+    return re.split(r" *\t[ \t]*", text) if "\t" in text else _words(text)
+
+
+def is_treebank(sampled: list[list[str]]) -> bool:
+    """Whether lines have the ten fields of CoNLL-U and CoNLL-X, with a number first and a head seventh."""
+    rows = [_fields(text) for sentence in sampled for text in sentence]
+    return (
+        bool(rows)
+        and bool(re.fullmatch(r"1|1-\d+|0\.1", rows[0][0]))
+        and 2
+        * sum(
+            len(row) == 10 and not NUMBER.fullmatch(row[3]) and bool(re.fullmatch(r"\d+|_", row[6]))
+            for row in rows
+        )
+        > len(rows)
+    )
+
+
+def number_column(sampled: list[list[str]]) -> int | None:
+    """The column that counts each sentence's tokens from 0 or 1. A document's name and part may come before it."""
+    tables = [[_words(text) for text in sentence] for sentence in sampled]
+    tables = [[row for row in rows if not _BETWEEN.fullmatch(row[0])] for rows in tables]
+    for column in range(3):
+        counted = [
+            rows
+            for rows in tables
+            if all(len(row) > column + 2 and row[:column] == rows[0][:column] for row in rows)
+            and any(all(row[column] == str(i) for i, row in enumerate(rows, first)) for first in (0, 1))
+        ]
+        if 2 * len(counted) > len(tables) and sum(map(len, counted)) > 1:
+            return column
+    return None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`width` counts all of a token's cells, and `word` is the place of its word, which follows any number."""
+
+    width: int
+    word: int
+    tabs: bool
+    tags: frozenset[str]
+    commented: bool
+    """Whether most sentences start with a #."""
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        every = list(sentences(path, _SAMPLED_LINES))
+        sampled = sample(path) or [[text for _, text in sentence] for sentence in every]
+        texts = [text for sentence in sampled for text in sentence]
+        by_space, by_tab = (Counter(len(split(text)) for text in texts) for split in (_words, _fields))
+        tabs = len(by_space) > 1 or by_space == by_tab
+        widths = (by_tab if tabs else by_space).most_common(1)
+        number = number_column(sampled)
+        return cls(
+            widths[0][0] if widths else 0,
+            0 if number is None else number + 1,
+            tabs,
+            frozenset(_words(text)[-1] for text in texts),
+            2 * sum(sentence[0][1].startswith("#") for sentence in every) >= len(every),
+        )
+
+    def tokens(self, path: Path, skipped: list[int]) -> Iterator[list[Token]]:
+        """Each sentence's tokens. The numbers of comment lines are added to `skipped`."""
+        split = _fields if self.tabs else _words
+        for place, sentence in enumerate(sentences(path)):
+            found: list[Token] = []
+            for number, text in sentence:
+                cells = split(text)
+                above = not found and (
+                    (place == 0 and _HEADING.fullmatch(text)) or self._is_comment(text, cells)
+                )
+                if above or (self.word and (text[0] == "#" or _BETWEEN.fullmatch(cells[0]))):
+                    skipped.append(number)
+                elif _words(text[:11])[0] != "-DOCSTART-":
+                    found.append(
+                        (number, cells if len(cells) == self.width else _mended(text, cells, self.width))
+                    )
+            if found:
+                yield found
+
+    def _is_comment(self, text: str, cells: list[str]) -> bool:
+        """For a line above a sentence's tokens. The sign # may also be a word, and start a hashtag."""
+        if text[0] != "#":
+            return False
+        if len(cells) != self.width:
+            return True
+        if cells[1:2] == ["#"] or cells[-1] in self.tags or SPAN_TAG.fullmatch(cells[-1]):
+            return False
+        return cells[0] == "#" and ("=" in text or self.commented)
+
+
+def _mended(text: str, cells: list[str], width: int) -> list[str]:
+    """A line that mixes tabs and spaces between its cells, unlike the others."""
+    return words if len(words := _words(text)) == width and " " not in cells[0] else cells
