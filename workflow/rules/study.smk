@@ -6,6 +6,7 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.sourcecache import LocalSourceFile
 
+from boundlab.study.job import collect_less_garbage
 from boundlab.study.launch import PIPELINE, STUDY_VARIABLE, root_of
 from boundlab.study.results import TABLE_FILES
 
@@ -43,6 +44,7 @@ workdir: ROOT
 
 RESULTS = "results"
 if workflow.is_main_process:
+    collect_less_garbage()
     from boundlab.study.workflow import Workflow
 
     # Only a cluster's executor has a limit on submitted jobs, and a dry run keeps it.

@@ -72,7 +72,8 @@ def verify(
     seed: Annotated[int | None, typer.Option(help="Chooses the cells; random by default.")] = None,
     cores: Annotated[int, typer.Option("--cores", "-c", min=1)] = os.cpu_count() or 1,
     tolerance: Annotated[
-        float | None, typer.Option(min=0, help="By default 0 on the same kind of machine, else 0.01.")
+        float | None,
+        typer.Option(min=0, help="By default 0 with the same code and kind of machine, else 0.01."),
     ] = None,
 ) -> None:
     """Recompute cells from the raw data; exit with 1 if the stored tables differ."""
@@ -80,7 +81,7 @@ def verify(
     from boundlab.study.study import open_study
 
     verdict = referee.verify(open_study(study), None if every else cells, seed, cores, tolerance)
-    for line in filter(None, [verdict.checked, *verdict.problems]):
+    for line in [*verdict.notes, *verdict.problems]:
         print(line)
     print("NOT verified." if verdict.problems else "Verified.")
     raise typer.Exit(bool(verdict.problems))
@@ -89,7 +90,7 @@ def verify(
 def report(results: Annotated[Path, typer.Argument(metavar="results/NAME")]) -> None:
     """Redraw the figures, the page and the LaTeX from the stored tables alone."""
     from boundlab.report.build import build
-    from boundlab.study.results import read_provenance
+    from boundlab.tables.files import read_provenance
 
     if not results.is_dir():
         raise InputError(f"{results} is not a folder; give the study's results/NAME")

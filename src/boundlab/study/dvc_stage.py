@@ -6,9 +6,15 @@ from typing import Any
 
 from boundlab.study.storage import atomic
 
+#: The stamp lists our files in the others, so that those which a study no longer makes can be removed.
+_PERSISTENT = ("figures", "latex", "stamp")
+
 
 def declare(root: Path, results: str, files: list[str]) -> None:
-    """List these files under the `deps` of the stage that makes `results`, and drop any that no longer exists."""
+    """List these files under the `deps` of the stage that makes `results`, and drop any that no longer exists.
+
+    DVC empties an output before it runs the stage, so folders that may hold a user's own files are made to persist.
+    """
     if not (file := root / "dvc.yaml").is_file():
         return
     from ruamel.yaml import YAML, YAMLError
@@ -29,7 +35,10 @@ def declare(root: Path, results: str, files: list[str]) -> None:
         if _is_plain(name) and (root / name).exists() and not Path(results).is_relative_to(name)
         if not any(Path(name).is_relative_to(other) for other in [results, *listed])
     ]
-    if gone or missing:
+    folders = [out for out in stage["outs"] if out in [f"{results}/{name}" for name in _PERSISTENT]]
+    if gone or missing or folders:
+        for out in folders:
+            stage["outs"][stage["outs"].index(out)] = {out: {"persist": True}}
         for name in gone:
             listed.remove(name)
         listed.extend(missing)

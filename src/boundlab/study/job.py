@@ -1,5 +1,7 @@
 """One unit of work. The plan describes it in a `.job` file, and a Snakemake rule runs `python -m` on that file."""
 
+import atexit
+import gc
 import json
 import math
 import os
@@ -127,7 +129,14 @@ def _load_plugins(job: Job) -> None:
         raise InputError(f"the {changed[0].kind} {changed[0].name} {EDITED}")
 
 
+def collect_less_garbage() -> None:
+    """By default a short process spends much of its time collecting, while it imports and when it ends."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(output: str) -> None:
+    collect_less_garbage()
     job = Job.read(output)
     sys.stdout = sys.stderr  # the job's log
     try:

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from boundlab.errors import InputError
 from boundlab.study.storage import SCRATCH_PREFIX, files_under, flush, read_json, sha256, write_json
 from boundlab.tracking import reads
 
@@ -67,25 +66,3 @@ def _stamps(results: Path) -> dict[str, dict[str, Any]]:
             {"files": content} if isinstance(content, list) else content
         )  # format 1 is a list
     return stamps
-
-
-def read_provenance(results: Path) -> dict[str, Any]:
-    from boundlab.study.records import RESULTS_FORMAT  # publishing starts faster without it
-
-    try:
-        provenance = read_json(results / "provenance.json")
-    except FileNotFoundError:
-        raise InputError(f"{results} holds no results: run the study first") from None
-    except ValueError as error:
-        raise InputError(f"{results / 'provenance.json'} is damaged: {error}") from None
-    if provenance["format"] > RESULTS_FORMAT:
-        raise InputError(f"{results} has format {provenance['format']}, which needs a later boundlab")
-    return provenance
-
-
-def altered_tables(results: Path) -> list[str]:
-    """The tables that are present and differ from the hash recorded when they were written."""
-    recorded = read_provenance(results)["tables"]
-    return [
-        name for name in recorded if (results / name).exists() and sha256(results / name) != recorded[name]
-    ]

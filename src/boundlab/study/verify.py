@@ -1,46 +1,46 @@
 """The referee's check: recompute cells from the raw data, and compare them with the stored tables."""
 
 import json
+import os
 import random
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from contextlib import chdir
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from boundlab.errors import InputError
-from boundlab.report.results import read_table
 from boundlab.study.cells import Cell
-from boundlab.study.comparison import differences, rows_of_cells
+from boundlab.study.comparison import compare
 from boundlab.study.datasets import file_hashes
 from boundlab.study.job import WORK
 from boundlab.study.launch import snakemake
 from boundlab.study.plan import make_plan
-from boundlab.study.records import cell_columns
-from boundlab.study.results import altered_tables, read_provenance
 from boundlab.study.steps import fetch
-from boundlab.study.storage import SCRATCH_PREFIX
+from boundlab.study.storage import SCRATCH_PREFIX, sha256
 from boundlab.study.study import Study
+from boundlab.tables.files import read_provenance
 
-#: How far numbers may differ between kinds of machine; see `comparison.differences` and docs/reproduction.md.
-TOLERANCE = 0.01
-_CELL_TABLES = ("runs", "bounds", "complexity", "convergence")
-_SUMMARY_TABLES = ("audit", "ranking")
+#: Holds a copy of a study's small tables that no run overwrites.
+REFERENCE = "reference"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verdict:
-    """`problems` is empty if the results stand; `checked` says what was compared, and how strictly."""
+    """`problems` is empty if the results stand. `notes` say what was compared, how strictly, and what was not."""
 
-    problems: list[str]
-    checked: str = ""
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def verify(study: Study, cells: int | None, seed: int | None, cores: int, tolerance: float | None) -> Verdict:
     """Recompute this many cells of each experiment, chosen by `seed`, or all of them."""
-    stored = read_provenance(study.results)
-    if problems := _changes(study, stored):
-        return Verdict(problems)
+    verdict = Verdict()
+    folders = _stored_results(study, verdict)
+    for folder in folders:
+        verdict.problems += _changes(study, folder)
+    if verdict.problems:
+        return verdict
     seed = random.randrange(10**6) if seed is None else seed
     chance = random.Random(seed)
 
@@ -49,63 +49,73 @@ def verify(study: Study, cells: int | None, seed: int | None, cores: int, tolera
         return [grid[index] for index in sorted(chance.sample(range(len(grid)), count))]
 
     (study.root / WORK).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=study.root / WORK) as scratch:
-        plan = make_plan(study, Path(scratch), choose=choose)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=study.root / WORK) as name:
+        scratch = Path(name)
+        for entry in study.root.iterdir():  # a plug-in may open a file by its relative path
+            if entry.name not in (WORK.name, ".snakemake"):
+                (scratch / entry.name).symlink_to(entry)
+        with chdir(study.root):
+            plan = make_plan(study, scratch, choose=choose)
         for job in plan.jobs.values():
-            job.write(Path(scratch))
+            job.write(scratch)
         options = ["--cores", str(cores), "--quiet", "all", "--", plan.tables]
-        if subprocess.run(snakemake("workflow/rules/recompute.smk", Path(scratch), options)).returncode:
+        if subprocess.run(snakemake("workflow/rules/recompute.smk", scratch, options)).returncode:
             return Verdict(["the cells could not be recomputed; the error is above"])
-        fresh = Path(scratch, plan.tables)
-        other = [key for key in ("cpus", "libraries") if read_provenance(fresh)[key] != stored[key]]
-        if tolerance is None:
-            tolerance = TOLERANCE if other else 0.0
-        problems, counts = _compare(study.results, fresh, stored, tolerance, whole=cells is None)
-        if problems and read_provenance(fresh)["code"]["digest"] != stored["code"]["digest"]:
-            problems.append(f"the results come from other code: boundlab {stored['code']}")
-    which = "every cell" if cells is None else f"{cells} cell(s) of each experiment (--seed {seed})"
-    how = f"to a tolerance of {tolerance:g}" if tolerance else "digit for digit"
-    why = f", since the results come from other {' and '.join(other)}" if other and tolerance else ""
-    return Verdict(problems, f"Recomputed {which} from the raw data, and compared {counts} {how}{why}.")
+        which = "every cell" if cells is None else f"{cells} cell(s) of each experiment (--seed {seed})"
+        verdict.notes.append(f"Recomputed {which} from the raw data.")
+        for folder in folders:
+            problems, notes = compare(folder, scratch / plan.tables, tolerance, whole=cells is None)
+            shown = os.path.relpath(folder, study.root)
+            verdict.problems += [f"{shown}/{problem}" for problem in problems]
+            verdict.notes += [f"{shown}: {note}" for note in notes]
+    return verdict
 
 
-def _changes(study: Study, stored: dict[str, Any]) -> list[str]:
-    """What differs before anything is recomputed: a table, the study or the data."""
-    problems = [f"{name} was altered after it was written" for name in altered_tables(study.results)]
+def _stored_results(study: Study, verdict: Verdict) -> list[Path]:
+    """The results, the reference, or both."""
+    reference = study.root / REFERENCE / study.config.name
+    if not (reference / "provenance.json").exists():
+        return [study.results]
+    if not (study.results / "provenance.json").exists():
+        return [reference]
+    if other := _other_keys(study, read_provenance(reference)):
+        verdict.notes.append(f"{REFERENCE}/{reference.name} is left out, since its `{other[0]}` differs.")
+        return [study.results]
+    return [reference, study.results]
+
+
+def _other_keys(study: Study, stored: dict[str, Any]) -> list[str]:
     recorded, current = (
         type(study.config).model_validate(stored["config"]).recorded(),
         study.config.recorded(),
     )
-    for key in current:
-        if json.dumps(recorded[key], sort_keys=True) != json.dumps(current[key], sort_keys=True):
-            problems.append(f"the results are of another study: `{key}` differs from {study.file.name}")
+    return [
+        key
+        for key in current
+        if json.dumps(recorded[key], sort_keys=True) != json.dumps(current[key], sort_keys=True)
+    ]
+
+
+def _changes(study: Study, folder: Path) -> list[str]:
+    """What differs before anything is recomputed: a table, the study or the data."""
+    stored, shown = read_provenance(folder), os.path.relpath(folder, study.root)
+    problems = [
+        f"{shown}/{name} was altered after it was written"
+        for name, found in stored["tables"].items()
+        if (folder / name).exists() and sha256(folder / name) != found
+    ]
+    problems += [
+        f"{shown} is of another study: `{key}` differs from {study.file.name}"
+        for key in _other_keys(study, stored)
+    ]
     if problems:
         return problems
     if missing := file_hashes(study)[1]:
-        fetch.run(Path(), {name: current["datasets"][name] for name in missing}, str(study.root))
+        specs = {name: study.config.datasets[name].model_dump(exclude_unset=True) for name in missing}
+        fetch.run(Path(), specs, str(study.root))
     return [
-        f"{file} is not the data that the results were computed from"
+        f"{file} is not the data that {shown} was computed from"
         for name, files in file_hashes(study)[0].items()
         for file, found in files.items()
         if stored["datasets"][name]["files"].get(file) != found
     ]
-
-
-def _compare(
-    results: Path, fresh: Path, stored: dict[str, Any], tolerance: float, *, whole: bool
-) -> tuple[list[str], str]:
-    """A clone holds only some of the tables. Rates and summaries depend on every cell, so a sample skips them."""
-    problems, counts = [], []
-    cell = cell_columns(stored["config"])
-    for name in _CELL_TABLES + (_SUMMARY_TABLES if whole and not tolerance else ()):
-        if (results / f"{name}.csv").exists():
-            old, new = read_table(results, name), read_table(fresh, name)
-            if not whole:
-                old, new = rows_of_cells(old, new, cell), rows_of_cells(new, new, cell)
-                if name == "bounds":
-                    old, new = old[old["status"] != "rate"], new[new["status"] != "rate"]
-            problems += [f"{name}.csv{problem}" for problem in differences(old, new, tolerance)]
-            counts += [f"{len(new):,} rows of {name}.csv"] * (len(new) > 0)
-    if not counts:
-        raise InputError(f"{results} holds no table to compare; `dvc pull` may bring them")
-    return problems, ", ".join(counts)

@@ -1,5 +1,6 @@
 # `dvc repro` runs the study and pins its results. The small files are kept in git, so that a clone without a
 # DVC remote can still run `boundlab verify`. If you rename the study, rename results/mine here too.
+# Each run adds to `deps` any other file that the results depend on, such as your own data.
 stages:
   study:
     cmd: boundlab run study.yaml
@@ -9,13 +10,13 @@ stages:
     params:
       - study.yaml:
     outs:
-      - results/mine/stamp
+      - results/mine/stamp: {persist: true}
       - results/mine/runs.csv
       - results/mine/convergence.csv
       - results/mine/audit.csv
       - results/mine/ranking.csv
-      - results/mine/figures
-      - results/mine/latex
+      - results/mine/figures: {persist: true}
+      - results/mine/latex: {persist: true}
       - results/mine/report.html
       - results/mine/bounds.csv: {cache: false}
       - results/mine/complexity.csv: {cache: false}
