@@ -11,7 +11,9 @@ import boundlab
 def out_of_bag(run):
     """Two (trees, n) arrays: whether a tree left an example out, and the share of its vote that is then wrong."""
     forest, X, y = run.model.fitted, run.train.X, run.train.y
-    boundlab.require(getattr(forest, "bootstrap", False), "needs a forest whose trees each see a bootstrap sample")
+    boundlab.require(
+        getattr(forest, "bootstrap", False), "needs a forest whose trees each see a bootstrap sample"
+    )
     unseen = np.array([np.bincount(rows, minlength=run.n) == 0 for rows in forest.estimators_samples_], float)
     truth = np.arange(run.n), np.searchsorted(forest.classes_, y)
     wrong = np.array([1 - tree.predict_proba(X)[truth] for tree in forest.estimators_])
@@ -28,7 +30,9 @@ def limit(run, errors, counts):
 vote = {"target": "error", "status": "cited", "holds": "probability", "tasks": "multiclass"}
 
 
-@boundlab.bound(**vote, label="Single trees", source="Langford & Shawe-Taylor 2002", assumptions="bagged trees")
+@boundlab.bound(
+    **vote, label="Single trees", source="Langford & Shawe-Taylor 2002", assumptions="bagged trees"
+)
 def first_order(run):
     """error ≤ 2·kl⁻¹(mean error of a tree, ln(2√m/δ)/m)"""
     unseen, wrong = out_of_bag(run)  # the forest errs only where at least half of the vote is wrong

@@ -47,12 +47,16 @@ def spectral_margin(run, rho):
     k = np.ceil(np.log2(layer_norms(run)[:2].astype(float)))
     (s, b), delta = 2**k, run.delta / np.prod(2 * (abs(k) + 1) * (abs(k) + 2))
     widest = max(max(W.shape) for W in run.model.weights)
-    size = 72 * run.kappa * math.log(2 * widest) * math.log(run.n) * s.prod() * ((b / s) ** (2 / 3)).sum() ** 1.5
+    size = (
+        72 * run.kappa * math.log(2 * widest) * math.log(run.n) * s.prod() * ((b / s) ** (2 / 3)).sum() ** 1.5
+    )
     ramp = np.clip(1 - run.margins / rho, 0, 1).mean()
     return ramp + 8 / run.n + size / (rho * run.n**0.5) + 3 * math.sqrt(math.log(2 / delta) / (2 * run.n))
 
 
-@boundlab.bound(target="gap", status="estimate", holds="expectation", label="Distance from start", assumptions="none")
+@boundlab.bound(
+    target="gap", status="estimate", holds="expectation", label="Distance from start", assumptions="none"
+)
 def distance_from_start(run):
     """gap ≈ ‖w − w₀‖/√n"""
     return np.linalg.norm(layer_norms(run)[2]) / run.n**0.5

@@ -20,6 +20,19 @@ class Lacking(NotApplicable, AttributeError):
     """A bound read something that this model does not have. `hasattr` and `getattr` treat it as usual."""
 
 
+class Unfinished(InputError):
+    """A batch of work failed, but its folder holds the finished `part`."""
+
+    def __init__(self, message: str, part: range) -> None:
+        super().__init__(message)
+        self.part = part
+
+
+def worded(error: BaseException) -> str:
+    """Our own message as it is, and any other after the name of its kind."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
 def require(condition: object, reason: str) -> None:
     """State an assumption inside a bound: where it fails, the bound gives `reason` instead of a number."""
     if not condition:

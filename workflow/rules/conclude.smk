@@ -1,6 +1,25 @@
 # From the stored facts to the tables, the figures and the page.
 
 
+rule measure:
+    """Work out the costly statistics that bounds read, on one batch of runs."""
+    input:
+        inputs("measure"),
+    output:
+        directory("work/measure/{key}/{part}"),
+    log:
+        "work/measure/{key}/{part}.log",
+    resources:
+        mem_mb=megabytes("measure"),
+        runtime=minutes("measure"),
+    params:
+        job=planned_job,
+    message:
+        "{params.job.message}"
+    shell:
+        RUN
+
+
 rule bounds:
     """Evaluate the bounds on every run of one experiment."""
     input:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boundlab.errors import InputError, NotApplicable, require
+from boundlab.errors import InputError, NotApplicable, require, worded
 from boundlab.facts.run import Run
 
 
@@ -86,8 +86,7 @@ class Bound:
         except OverflowError:
             return math.inf
         except Exception as error:
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            raise InputError(f"bound {self.name}: {kind}{error}") from error
+            raise InputError(f"bound {self.name}: {worded(error)}") from error
         if type(value) is float and value > -math.inf:
             return value
         if hasattr(value, "item") and np.ndim(value) == 0:  # NumPy's and torch's numbers

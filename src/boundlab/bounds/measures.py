@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -50,8 +51,12 @@ def measure(function: Any = None, /, *, seconds: float | Callable[..., float] | 
     return wrap if function is None else wrap(function)
 
 
-def is_measure(function: Any) -> bool:
-    return hasattr(function, "measure_seconds")
+def measures_of(function: Callable[..., Any]) -> list[Any]:
+    """The measures that a bound may call. For a built-in one, those are the measures of its module."""
+    from boundlab.tracking.fingerprint import reached
+
+    near = function.__globals__.values() if function.__module__.startswith("boundlab.") else reached(function)
+    return [each for each in near if isinstance(each, FunctionType) and hasattr(each, "measure_seconds")]
 
 
 def _recalled(
@@ -67,11 +72,14 @@ def _recalled(
         if all(_exact(run.known.get(name)) == value for name, value in found.reads.items()):
             return found
     watched, value, declined = run.unread(), None, None
-    try:
-        value = _seeded_call(function, watched, arguments, keywords)
-    except NotApplicable as reason:
-        declined = str(reason)
-    earlier.append(Measured(value, declined, {name: _exact(run.known.get(name)) for name in watched.reads}))
+    with run.subject.measuring(function):
+        try:
+            value = _seeded_call(function, watched, arguments, keywords)
+        except NotApplicable as reason:
+            declined = str(reason)
+        earlier.append(
+            Measured(value, declined, {name: _exact(run.known.get(name)) for name in watched.reads})
+        )
     return earlier[-1]
 
 

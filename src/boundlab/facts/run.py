@@ -1,6 +1,7 @@
 """One trained model as a bound sees it, and what was then observed of it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import MISSING, InitVar, dataclass, field, fields, make_dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -48,13 +49,18 @@ class Subject:
         return self._model is not _absent
 
     def release(self) -> None:
-        """Free the model and the sample. They are fetched again if need be."""
+        """Free the model, the sample and the measures. They are fetched again if need be."""
         for name in ("model", "train", "examples"):
             vars(self).pop(name, None)
+        self._calls.clear()
 
     def calls(self, measure: Callable[..., Any]) -> dict[str, list[Any]]:
         """Where a measure keeps its earlier calls on this run, by their arguments."""
         return self._calls.setdefault(measure, {})
+
+    def measuring(self, measure: Callable[..., Any]) -> AbstractContextManager[None]:
+        """Entered while a measure adds to its calls."""
+        return nullcontext()
 
 
 def _absent() -> NoReturn:

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from boundlab.errors import InputError
+from boundlab.errors import InputError, Unfinished
 from boundlab.study import plugins
 from boundlab.study.outbox import post_error
 from boundlab.study.outputs import making
@@ -22,7 +22,7 @@ from boundlab.tracking.code import code_digest, loaded_files, source_files
 
 WORK = Path("work")
 STEPS = (
-    *("fetch", "prepare", "split", "train", "minimum", "draws", "complexity"),
+    *("fetch", "prepare", "split", "train", "measure", "minimum", "draws", "complexity"),
     *("bounds", "tables", "figures", "report", "publish"),
 )
 START_SECONDS = 1.0
@@ -108,8 +108,26 @@ def run(job: Job) -> None:
     module = f"study.steps.{job.step}"
     with plugins.blaming(job.plugins), making(Path(job.output), Path(job.root), job.inputs) as (folder, read):
         others = loaded_files() - source_files(module)
-        import_module(f"boundlab.{module}").run(folder, **job.arguments)
+        stopped = None
+        try:
+            import_module(f"boundlab.{module}").run(folder, **job.arguments)
+        except Unfinished as error:
+            stopped = error
         reads.merge(read, reads.of_package(loaded_files() - others - source_files(module, lazy=False)))
+        if stopped is not None:
+            _keep(job, stopped.part, folder)
+            raise stopped
+
+
+def _keep(job: Job, part: range, folder: Path) -> None:
+    """Make the finished part of a batch an output of its own, which the next plan will find."""
+    if part:
+        with making(Path(output_of(job.step, job.key, f"{part.start}-{part.stop}")), Path(job.root)) as (
+            kept,
+            _,
+        ):
+            for file in folder.iterdir():
+                file.rename(kept / file.name)
 
 
 def _load_plugins(job: Job) -> None:

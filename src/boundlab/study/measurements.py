@@ -1,8 +1,11 @@
 """The jobs that measure one cell: its samples, its runs, the population minimum and its complexities."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+from boundlab.bounds.measures import measures_of
+from boundlab.bounds.registry import Bound, selected
 from boundlab.complexity.spec import ComplexitySpec, default_specs
 from boundlab.learners.base import Cost, Learner
 from boundlab.learners.registry import homes_of
@@ -12,6 +15,7 @@ from boundlab.study.job import output_of
 from boundlab.study.jobs import Jobs
 from boundlab.study.messages import under_key
 from boundlab.study.preview import preview_of
+from boundlab.study.stored import measure_key
 from boundlab.study.study import Study
 from boundlab.tracking.code import code_digest
 
@@ -28,6 +32,7 @@ class Measurements:
         self._plugins = [
             own for use in (cell.learner.uses if cell.learner else ()) for own in study.defining(*use)
         ]
+        self._using = _bounds_with_measures(tuple(selected(self._experiment.bounds)))
         self._draw = {
             "seed": study.config.seed,
             "sampling": self._experiment.sampling,
@@ -53,6 +58,7 @@ class Measurements:
             "pool": cell.pool,
             "runs": key,
             "batches": batches,
+            **(self._measures(learner, key, batches) if learner else {"measures": [], "effort": (0, 0)}),
             "minimum": self._minimum() if learner and experiment.sampling == "population" else None,
             "complexities": [self._complexity(spec) for spec in specs],
         }
@@ -101,6 +107,37 @@ class Measurements:
                 )
             )
         return key, outputs
+
+    def _measures(self, learner: Learner, key: str | None, batches: list[str]) -> dict[str, Any]:
+        """Jobs for the measures if they are worth starting, and the seconds and bytes left to the bounds step."""
+        cell, jobs, study = self._cell, self._jobs, self._study
+        using = {name: found for name, (tasks, found) in self._using.items() if cell.data.shape.task in tasks}
+        measures = list(dict.fromkeys(each for found in using.values() for each in found))
+        cost, entry = learner.cost(cell.data.shape, cell.id.n, cell.passes), learner.model_dump()
+        declared = [each.measure_seconds for each in measures]
+        seconds = max(len(cell.passes), 1) * sum(
+            cost.seconds
+            if each is None
+            else each(cell.data.shape, cell.id.n, entry)
+            if callable(each)
+            else each
+            for each in declared
+        )
+        cost = self._with_data(replace(cost, seconds=seconds))
+        if seconds * self._experiment.repeats <= jobs.seconds / 4:
+            return {"measures": [], "effort": (seconds * self._experiment.repeats, cost.memory)}
+        own = [each for each in study.plugins if each.kind == "plugin"]
+        key = jobs.key("measure", [key, [measure_key(each.__wrapped__, study.root) for each in measures]])
+        outputs = []
+        for batch in batches:
+            part = range(*(jobs.by_output[batch].arguments[end] for end in ("first", "last")))
+            message = f"measure {cell.id}, repeats {part.start}–{part.stop - 1}"
+            arguments = {"batch": batch, "names": list(using), "delta": study.config.delta}
+            effort = replace(cost, seconds=seconds * len(part))
+            outputs.append(
+                jobs.add("measure", key, message, arguments, [batch], part=part, cost=effort, plugins=own)
+            )
+        return {"measures": outputs, "effort": (0, cost.memory)}
 
     def _minimum(self) -> str | None:
         cell = self._cell
@@ -187,3 +224,10 @@ def _identity(learner: Learner) -> dict[str, Any]:
         "model": learner.model_dump(mode="json"),
         "code": [code_digest(home, lazy=False) for home in homes_of(learner)],
     }
+
+
+@lru_cache(maxsize=1)
+def _bounds_with_measures(bounds: tuple[Bound, ...]) -> dict[str, tuple[tuple[str, ...], list[Any]]]:
+    """The tasks and the measures of each bound that calls any."""
+    found = {bound.name: (bound.tasks, measures_of(bound.function)) for bound in bounds}
+    return {name: entry for name, entry in found.items() if entry[1]}

@@ -87,20 +87,28 @@ def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], ru
         "keep_weights": experiment.keep_weights,
     }
     own = [each for bound in selected(experiment.bounds) for each in study.defining("bound", bound.name)]
-    key = jobs.key("bounds", [settings, [cell | {"batches": None} for cell in cells]], own)
+    key = jobs.key(
+        "bounds", [settings, [cell | dict.fromkeys(["batches", "measures", "effort"]) for cell in cells]], own
+    )
     inputs = [
         folder
         for cell in cells
-        for folder in [*cell["batches"], cell["minimum"], *(each["folder"] for each in cell["complexities"])]
+        for folder in [
+            *cell["batches"],
+            *cell["measures"],
+            cell["minimum"],
+            *(each["folder"] for each in cell["complexities"]),
+        ]
     ]
     arguments = settings | {"cells": cells}
+    seconds, memory = zip(*(cell["effort"] for cell in cells), strict=True)
     return jobs.add(
         "bounds",
         key,
         f"evaluate bounds for {name}",
         arguments,
         inputs,
-        cost=_for(runs),
+        cost=Cost(_for(runs).seconds + sum(seconds), _for(runs).memory + max(memory)),
         plugins=study.plugins,
     )
 

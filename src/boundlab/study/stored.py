@@ -1,14 +1,15 @@
 """A batch of runs as the train step leaves it in work/, and its way back to bounds.
 
 The facts of every run are read at once. A model is read only if a bound asks for it, and is trained again from its
-seed if it was not kept.
+seed if it was not kept. What measures find is kept in the batch's folder, and so goes when the batch does.
 """
 
+import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,9 +19,13 @@ from boundlab.data.arrays import open_saved
 from boundlab.data.dataset import Dataset
 from boundlab.errors import InputError
 from boundlab.facts.run import Observed, Run, Subject
+from boundlab.study.keys import cpu_kind
 from boundlab.study.storage import read_json
+from boundlab.tracking import reads
 
 ABOUT, RECORDS, MODELS = "runs.json", "runs.pickle", "models.pickle"
+#: How far a training loss may move when a model is trained again on another kind of machine.
+_OTHER_MACHINE = 0.01
 
 
 @dataclass(frozen=True)
@@ -54,16 +59,10 @@ def pickled(value: Any) -> bytes | None:
 
 def stored_runs(batches: Sequence[str], repeats: int, root: Path = Path()) -> Iterator[StoredRun]:
     """The first `repeats` repeats of one cell, each with all its checkpoints. Paths are relative to `root`."""
-    reached: dict[int, list[float | None]] = {}
-    for folder in batches:
-        batch = Batch(root, folder)
-        for record in batch.records:
-            if record.repeat < repeats:
-                reached.setdefault(record.repeat, []).append(record.checkpoint)
-                column = "passes" if batch.about["passes"] else "checkpoint"
-                named = {} if record.checkpoint is None else {column: record.checkpoint}
-                run = Run(subject=_StoredSubject(batch, record), **record.facts)
-                yield StoredRun(record.repeat, record.seed, named, run, record.observed)
+    reached: dict[int, list[float]] = {}
+    for kept in (kept for folder in batches for kept in Batch(root, folder).runs() if kept.repeat < repeats):
+        reached.setdefault(kept.repeat, []).extend(kept.checkpoint.values())
+        yield kept
     if other := [repeat for repeat, checkpoints in reached.items() if checkpoints != reached[0]]:
         raise InputError(
             f"the learner yielded the checkpoints {reached[0]} in repeat 0, but {reached[other[0]]} in repeat "
@@ -84,6 +83,13 @@ class Batch:
     def data(self) -> Dataset:
         return open_saved(self.root / self.about["data"])
 
+    def runs(self) -> Iterator[StoredRun]:
+        column = "passes" if self.about["passes"] else "checkpoint"
+        for record in self.records:
+            named = {} if record.checkpoint is None else {column: record.checkpoint}
+            run = Run(subject=_StoredSubject(self, record), **record.facts)
+            yield StoredRun(record.repeat, record.seed, named, run, record.observed)
+
     def train(self, record: Record) -> Any:
         from boundlab.models.train import Train
         from boundlab.study.steps.split import samples
@@ -103,13 +109,13 @@ class Batch:
 
         learner, train = learner_from(self.about["model"], self.data.task), self.train(record)
         passes = [record.checkpoint or 0.0] if self.about["passes"] else []
-        with closing(learner.train(train, record.facts["seed"], passes)) as models:  # type: ignore[type-var]
-            model = next((model for checkpoint, model in models if checkpoint == record.checkpoint), None)
-            again = model and model.assess(self.data, train.rows).loss
+        models: Any = learner.train(train, record.facts["seed"], passes)
+        model = next((model for checkpoint, model in models if checkpoint == record.checkpoint), None)
         stored = record.facts["train_loss"]
-        if model is None or abs(again - stored) > _OTHER_MACHINE * max(abs(stored), 1) * (
-            self.about["cpu"] != _cpu()
-        ):
+        allowed = _OTHER_MACHINE * max(abs(stored), 1) * (self.about["cpu"] != cpu_kind())
+        same = model is not None and abs(model.assess(self.data, train.rows).loss - stored) <= allowed
+        models.close()
+        if not same:
             raise InputError(
                 f"the model of repeat {record.repeat} was not kept, and training it again gave another one. "
                 "Draw every random number from rng, or raise `model_megabytes` so that the models are kept"
@@ -117,31 +123,55 @@ class Batch:
         return model
 
 
-#: How far a training loss may move when a model is trained again on another kind of machine.
-_OTHER_MACHINE = 0.01
+@cache
+def measure_key(measure: Callable[..., Any], root: Path) -> str:
+    """It is taken before the first call, which may change what the measure reaches."""
+    from boundlab.tracking.fingerprint import fingerprint
 
-
-def _cpu() -> str:
-    from boundlab.study.keys import cpu_kind
-
-    return cpu_kind()
+    return fingerprint(measure, root)
 
 
 class _StoredSubject(Subject):
-    """Only the latest one to be asked holds its model and sample, so memory does not grow with the repeats."""
+    """Only the latest one to be asked holds its model and measures, so memory does not grow with the repeats."""
 
     _holder: ClassVar[list["_StoredSubject"]] = []
 
     def __init__(self, batch: Batch, record: Record) -> None:
-        super().__init__(self._taking_over(batch.model, record), self._taking_over(batch.train, record))
+        super().__init__(partial(self._fetched, batch.model), partial(self._fetched, batch.train))
         self._batch, self._record = batch, record
 
-    def _taking_over(self, fetch: Callable[[Record], Any], record: Record) -> Callable[[], Any]:
-        def fetched() -> Any:
-            for other in self._holder:
-                if other is not self:
-                    other.release()
-            self._holder[:] = [self]
-            return fetch(record)
+    def calls(self, measure: Callable[..., Any]) -> dict[str, list[Any]]:
+        self._hold()
+        if measure not in self._calls:
+            with suppress(Exception):  # there is none, or it cannot be read: either way the measure is called
+                read, calls = pickle.loads(self._file(measure).read_bytes())
+                if reads.hold(read, self._batch.root):
+                    self._calls[measure] = calls
+        return super().calls(measure)
 
-        return fetched
+    @contextmanager
+    def measuring(self, measure: Callable[..., Any]) -> Iterator[None]:
+        file, earlier = self._file(measure), any(self.calls(measure).values())
+        with reads.recording(self._batch.root) as read:
+            yield
+        with suppress(OSError):  # on a full or read-only disk it is worked out again next time
+            if earlier:
+                reads.merge(read, pickle.loads(file.read_bytes())[0])
+            if content := pickled((read, self.calls(measure))):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                (draft := file.with_name(f".{file.name}.{os.getpid()}")).write_bytes(content)
+                draft.replace(file)
+
+    def _file(self, measure: Callable[..., Any]) -> Path:
+        name = f"{self._record.repeat}-{self._record.checkpoint}.pickle"
+        return self._batch.folder / "measures" / measure_key(measure, self._batch.root) / name
+
+    def _fetched(self, fetch: Callable[[Record], Any]) -> Any:
+        self._hold()
+        return fetch(self._record)
+
+    def _hold(self) -> None:
+        for other in self._holder:
+            if other is not self:
+                other.release()
+        self._holder[:] = [self]

@@ -2,14 +2,16 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import cloudpickle
 import numpy as np
 
 from boundlab.data.arrays import open_saved
-from boundlab.errors import InputError
+from boundlab.errors import InputError, Unfinished, worded
+from boundlab.learners.base import Outcome
 from boundlab.learners.registry import learner_from
 from boundlab.models.observe import Sample
 from boundlab.study.keys import cpu_kind, seed_for
@@ -35,28 +37,18 @@ def run(
     """`room` is the number of bytes that the models of one repeat may take."""
     dataset = open_saved(Path(data))
     learner = learner_from(model, dataset.task)
-    records, times = [], [time.monotonic()]
+    records, times, failure = [], [time.monotonic()], None
     reported = times[0]
     with (folder / MODELS).open("wb") as models:
         for repeat, seed, train, test in samples(splits, range(first, last)):
-            end = models.tell() + room
+            outcomes = learner.runs(dataset, Sample(train, test), passes, seed_for(seed, "train"))
             try:
-                for checkpoint, run, observed in learner.runs(
-                    dataset, Sample(train, test), passes, seed_for(seed, "train")
-                ):
-                    place, weights = None, getattr(run.model, "weights", [])
-                    small = models.tell() + sum(layer.nbytes for layer in weights) <= end
-                    if small and (content := pickled(run.model)) and models.tell() + len(content) <= end:
-                        place = models.tell()
-                        models.write(content)
-                    records.append(Record(repeat, seed, checkpoint, run.known, observed, place))
-                    if keep_weights:
-                        np.save(folder / weights_file(repeat, checkpoint), _one_array(weights))
+                records += _kept(outcomes, repeat, seed, models, room, folder if keep_weights else None)
             except Exception as error:
-                if isinstance(error, OSError | MemoryError) and not hasattr(learner, "function"):
+                if isinstance(error, MemoryError) or (isinstance(error, OSError) and "learner" not in model):
                     raise
-                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-                raise InputError(f"repeat {repeat}: {kind}{error}") from error
+                failure = error
+                break
             times.append(time.monotonic())
             if times[-1] - reported > _PROGRESS_SECONDS:
                 reported = times[-1]
@@ -66,8 +58,30 @@ def run(
     (folder / RECORDS).write_bytes(cloudpickle.dumps(records))
     recipe = {"data": data, "model": model, "passes": passes, "splits": splits}
     write_json(folder / ABOUT, {"cpu": cpu_kind(), "seconds": np.diff(times).tolist(), **recipe})
+    if failure:
+        raise Unfinished(f"repeat {repeat}: {worded(failure)}", range(first, repeat)) from failure
 
 
-def _one_array(weights: list[np.ndarray]) -> np.ndarray:
-    """The one layer as it is, or several flattened and joined."""
-    return weights[0] if len(weights) == 1 else np.concatenate([np.empty(0), *map(np.ravel, weights)])
+def _kept(
+    outcomes: Iterable[Outcome],
+    repeat: int,
+    seed: int,
+    models: IO[bytes],
+    room: float,
+    weights_folder: Path | None,
+) -> list[Record]:
+    """One repeat's records. Each model is written before training goes on, since that may alter it."""
+    records, end = [], models.tell() + room
+    for checkpoint, run, observed in outcomes:
+        place, weights = None, getattr(run.model, "weights", [])
+        small = models.tell() + sum(layer.nbytes for layer in weights) <= end
+        if small and (content := pickled(run.model)) and models.tell() + len(content) <= end:
+            place = models.tell()
+            models.write(content)
+        records.append(Record(repeat, seed, checkpoint, run.known, observed, place))
+        if weights_folder and not weights:
+            raise InputError("keep_weights: this model has no weights to write")
+        if weights_folder:
+            joined = weights[0] if len(weights) == 1 else np.concatenate([layer.ravel() for layer in weights])
+            np.save(weights_folder / weights_file(repeat, checkpoint), joined)
+    return records
