@@ -15,8 +15,8 @@ def out_of_bag(run):
         getattr(forest, "bootstrap", False), "needs a forest whose trees each see a bootstrap sample"
     )
     unseen = np.array([np.bincount(rows, minlength=run.n) == 0 for rows in forest.estimators_samples_], float)
-    truth = np.arange(run.n), np.searchsorted(forest.classes_, y)
-    wrong = np.array([1 - tree.predict_proba(X)[truth] for tree in forest.estimators_])
+    truth = y[:, None] == forest.classes_
+    wrong = np.array([1 - (tree.predict_proba(X) * truth).sum(axis=1) for tree in forest.estimators_])
     return np.array([unseen, unseen * wrong])
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boundlab.cli import looking, running
+from boundlab.cli import inspect, looking, running
 from boundlab.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
 app.command()(running.init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(running.run)
 for command in (
-    looking.inspect,
+    inspect.inspect,
     looking.bounds,
     looking.check,
     running.verify,

@@ -12,40 +12,6 @@ from boundlab.errors import InputError
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    task: Annotated[str | None, typer.Option(help="multiclass, multilabel, sequence or tree.")] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any key of a data set, such as label=species."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Say what a data file holds, and what a model of it would need."""
-    from ruamel.yaml import YAML, YAMLError
-
-    from boundlab.data.loading import load
-    from boundlab.data.summary import summarise
-
-    options = {}
-    for setting in settings or []:
-        key, _, value = setting.partition("=")
-        try:
-            options[key] = YAML(typ="safe").load(value)
-        except YAMLError:
-            options[key] = value
-    summary = summarise(load(file, task=task, **options))
-    if as_json:
-        print(json.dumps(summary, indent=2))
-        return
-    notes = summary.pop("notes")
-    _print_table(
-        [(key.replace("_", " "), _shown(value)) for key, value in summary.items() if value is not None]
-    )
-    for note in notes:
-        print(f"Note: {note}")
-
-
 def bounds(
     source: Annotated[Path | None, typer.Argument(metavar="[STUDY.yaml | PLUGIN.py]")] = None,
     name: Annotated[str | None, typer.Option(help="Show this bound in full.")] = None,
