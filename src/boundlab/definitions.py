@@ -1,11 +1,24 @@
-"""The rule for two definitions of one name, which bounds and learners share."""
+"""What the decorators for bounds, learners, losses and generators share."""
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from boundlab.errors import InputError
+
+#: Users' latest definitions in this process by kind and name: the function, and a call that registers it again.
+REMEMBERED: dict[tuple[str, str], tuple[Callable[..., Any], Callable[[], Any]]] = {}
+
+
+def remember(kind: str, name: str, function: Callable[..., Any], decorator: Any, /, **options: Any) -> None:
+    """Note how a user's function was registered, so that a notebook can hand it on to jobs."""
+    REMEMBERED[kind, name] = function, partial(_decorate, decorator, options, function)
+
+
+def _decorate(decorator: Any, options: dict[str, Any], function: Callable[..., Any]) -> None:
+    decorator(**options)(function)
 
 
 def check_distinct(kind: str, name: str, earlier: Callable[..., Any], later: Callable[..., Any]) -> None:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args
 from boundlab import bounds
 from boundlab.bounds.declaration import Bound as Bound
 from boundlab.data.dataset import STRUCTURED_TASKS, VECTOR_TASKS, Task
-from boundlab.definitions import check_distinct
+from boundlab.definitions import check_distinct, remember
 from boundlab.errors import InputError, unknown
 from boundlab.errors import NotApplicable as NotApplicable
 from boundlab.errors import require as require
@@ -117,6 +117,11 @@ def bound(
             on_request=on_request,
         )
         register_bound(entry)
+        if not built_in:
+            options = {
+                key: value for key, value in vars(entry).items() if key not in ("function", "built_in")
+            }
+            remember("bound", called, function, bound, **options)
         function.declaration = entry  # type: ignore[attr-defined]
         return function
 

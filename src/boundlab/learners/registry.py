@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from boundlab.data.dataset import FLAT_TASKS, STRUCTURED_TASKS
-from boundlab.definitions import check_distinct, place
+from boundlab.definitions import check_distinct, place, remember
 from boundlab.errors import InputError, unknown
 from boundlab.learners.base import Learner
 
@@ -61,6 +61,8 @@ def learner(
         if called in _USERS:
             check_distinct("learner", called, _USERS[called].function, defined)
         _USERS[called] = from_function(defined, called, tasks, loss, seconds, megabytes)
+        options = {"task": tasks, "name": called, "loss": loss, "seconds": seconds, "megabytes": megabytes}
+        remember("learner", called, defined, learner, **options)
         return defined
 
     return register if function is None else register(function)
