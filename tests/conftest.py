@@ -22,3 +22,19 @@ def public_files():
     if not folder or not Path(folder, "data").is_dir():
         pytest.skip("BOUNDLAB_TEST_DATA does not name a folder of the public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def own_definitions():
+    """What a test registers is forgotten after it."""
+    from boundlab import definitions
+    from boundlab.bounds import registry as bounds
+    from boundlab.learners import registry as learners
+
+    bounds.all_bounds()
+    registries = [bounds._BOUNDS, learners._USERS, definitions.REMEMBERED]
+    before = [dict(each) for each in registries]
+    yield
+    for registry, entries in zip(registries, before, strict=True):
+        registry.clear()
+        registry.update(entries)
