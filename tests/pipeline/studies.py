@@ -1,10 +1,13 @@
 """Small studies, and ways to run and watch them as a user would."""
 
+import glob
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from ruamel.yaml import YAML
 
 REPOSITORY = Path(__file__).parents[2]
@@ -95,16 +98,51 @@ def run(folder, *options, **how):
     return call("boundlab", "run", folder / "study.yaml", "--cores", "2", *options, **how)
 
 
+def start(study, **how):
+    command = ["boundlab", "run", study, "--cores", "2"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=ENVIRONMENT, **quiet | how)
+
+
+def kill(process, jobs_too=True):
+    """Kill a command that `start` started. Its Snakemake ends with it, and its jobs only if asked."""
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(process.pid).children(recursive=True) * jobs_too:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+    process.kill()
+    process.wait()
+
+
+def in_process(file, until="publish"):
+    """Run a study's missing jobs without Snakemake, from the study's folder, and return the plan."""
+    from boundlab.study import job as jobs
+    from boundlab.study.outputs import discard_stale
+    from boundlab.study.plan import make_plan
+    from boundlab.study.study import open_study
+
+    plan = make_plan(open_study(file))
+    discard_stale(map(Path, plan.jobs), file.parent)
+    for job in plan.jobs.values():
+        if jobs.STEPS.index(job.step) <= jobs.STEPS.index(until) and not Path(job.output).exists():
+            jobs.run(job)
+    return plan
+
+
 def tables(folder, name="small"):
-    found = {file.name: file.read_bytes() for file in (folder / "results" / name).glob("*.csv")}
+    results = folder / "results" / name
+    found = {file.name: file.read_bytes() for file in [*results.glob("*.csv*"), results / "metrics.json"]}
     assert {"runs.csv", "bounds.csv", "complexity.csv"} <= found.keys()
     return found
 
 
 def finished(folder):
     """Each finished job's output, with the time at which it was written."""
-    outputs = [path for path in folder.glob("work/*/*/[!.]*") if path.is_dir()]
-    return {(path.parts[-3], path.parts[-2], path.name): path.stat().st_mtime_ns for path in outputs}
+    found = {}
+    for receipt in map(Path, glob.glob("work/*/*/*/.receipt.json", root_dir=folder)):
+        with suppress(FileNotFoundError):  # a run may be replacing it
+            found[receipt.parts[1:4]] = (folder / receipt).stat().st_mtime_ns
+    return found
 
 
 def jobs_of(folder, action):
