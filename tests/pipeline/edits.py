@@ -68,7 +68,19 @@ FILES = {
     "noise.txt": "{noise}",
     "unit.txt": "{unit}",
 }
-KNOBS = ["loss", "learner", "measure", "bound", "helper", "lazy", "constant", "spread", "noise", "unit", "data"]
+KNOBS = [
+    "loss",
+    "learner",
+    "measure",
+    "bound",
+    "helper",
+    "lazy",
+    "constant",
+    "spread",
+    "noise",
+    "unit",
+    "data",
+]
 MODELS = [{"learner": "centroids"}] * 4 + [
     {"loss": "softmax", "passes": 1},
     {"loss": "shortfall", "passes": 1},

@@ -139,7 +139,7 @@ def tables(folder, name="small"):
 def finished(folder):
     """Each finished job's output, with the time at which it was written."""
     found = {}
-    for receipt in map(Path, glob.glob("work/*/*/*/.receipt.json", root_dir=folder)):
+    for receipt in map(Path, glob.glob("work/*/*/*/.receipt.json", root_dir=folder)):  # noqa: PTH207 (skips .partial-*)
         with suppress(FileNotFoundError):  # a run may be replacing it
             found[receipt.parts[1:4]] = (folder / receipt).stat().st_mtime_ns
     return found

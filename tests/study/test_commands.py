@@ -57,6 +57,39 @@ def test_check_passes_a_sound_loss_and_fails_a_wrong_gradient(tmp_path):
     assert "loss own_hinge: FAILED" in call("boundlab", "check", tmp_path / "own.py", status=1)
 
 
+LEARNERS = """
+import numpy as np
+import boundlab
+
+@boundlab.learner(task="multiclass")
+def steady(train, rng):
+    return boundlab.Linear(rng.normal(size=(train.c, train.X.shape[1])))
+
+@boundlab.learner(task="multiclass")
+def unseeded(train, rng):
+    return steady(train, np.random.default_rng())
+
+@boundlab.learner
+def demanding(train, rng, rate):
+    return steady(train, rng)
+"""
+
+
+@pytest.mark.slow
+def test_check_fails_a_learner_that_ignores_its_seed(tmp_path):
+    (tmp_path / "own.py").write_text(LEARNERS)
+    told = call("boundlab", "check", tmp_path / "own.py", status=1)
+    assert "learner steady: passed" in told and "learner demanding: not tried" in told
+    assert "learner unseeded: FAILED" in told and "one seed gives two models" in told
+
+
+def test_bounds_can_be_filtered():
+    listed = json.loads(said("bounds", "--target", "error", "--task", "multilabel", "--json"))
+    assert listed and all(each["target"] == "error" and "multilabel" in each["tasks"] for each in listed)
+    with pytest.raises(InputError, match="did you mean 'proved'"):
+        said("bounds", "--status", "prooved")
+
+
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "my_bound.py").write_text("mine")
     with pytest.raises(InputError, match="exists already"):

@@ -122,10 +122,8 @@ def run(job: Job) -> None:
 def _keep(job: Job, part: range, folder: Path) -> None:
     """Make the finished part of a batch an output of its own, which the next plan will find."""
     if part:
-        with making(Path(output_of(job.step, job.key, f"{part.start}-{part.stop}")), Path(job.root)) as (
-            kept,
-            _,
-        ):
+        output = Path(output_of(job.step, job.key, f"{part.start}-{part.stop}"))
+        with making(output, Path(job.root)) as (kept, _):
             for file in folder.iterdir():
                 file.rename(kept / file.name)
 

@@ -44,16 +44,20 @@ def snakemake(snakefile: str, directory: Path, options: Sequence[str]) -> list[s
 
 
 def run_study(
-    file: Path, options: Sequence[str] = (), cores: str | int = "all", verbose: bool = False
+    file: Path,
+    options: Sequence[str] = (),
+    cores: str | int = "all",
+    verbose: bool = False,
+    root: Path | None = None,
 ) -> Path:
     """Run a study in another process, and return the folder of its results.
 
     `options` go to Snakemake. Its output goes to a file in work/logs/, or to the terminal if `verbose`. A failure
-    raises `InputError` with the message of the plan or the job.
+    raises `InputError` with the message of the plan or the job. `root` holds data/, work/ and results/.
     """
     if not file.is_file():
         raise InputError(f"there is no study file {file}")
-    root = root_of(file)
+    root = (root or root_of(file)).resolve()
     log = root / WORK / "logs" / f"{file.stem}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:

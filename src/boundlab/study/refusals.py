@@ -10,6 +10,7 @@ from boundlab.study.keys import digest
 from boundlab.study.outputs import discard_stale, making
 from boundlab.study.plan import Plan
 from boundlab.study.results import written_by
+from boundlab.study.storage import read_json
 from boundlab.study.study import Study
 from boundlab.study.yaml_file import read_yaml
 from boundlab.tracking.code import code_digest
@@ -33,11 +34,19 @@ def check_owner(study: Study) -> None:
         taken = unicodedata.normalize("NFC", str(read_yaml(study.root / str(owner)).get("name"))) == name
     except InputError:  # that file has been renamed or removed
         return
-    if taken:
+    if taken and not _records_the_same(study):
         raise InputError(
             f"name: results/{name} holds the results of {owner}, which has the same name. "
             f"Give {study.file.name} a name of its own, or delete results/{name} to replace them."
         )
+
+
+def _records_the_same(study: Study) -> bool:
+    try:
+        stored = read_json(study.results / "provenance.json")["config"]
+    except (FileNotFoundError, ValueError):
+        return False
+    return bool(stored == study.config.recorded())
 
 
 def check_losses(study: Study, plan: Plan) -> list[str]:

@@ -28,7 +28,7 @@ def publish(source: Path, results: Path, key: str, study: str, read: reads.Recor
         shutil.copytree(source, draft, ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copyfile)
         flush(draft)
         files = {file.relative_to(draft).as_posix(): sha256(file) for file in files_under(draft)}
-        for stamp, earlier in _stamps(results).items():
+        for stamp, earlier in stamps_of(results).items():
             for file in set(earlier["files"]) - set(files):
                 if (results / file).resolve().is_relative_to(results.resolve()):
                     (results / file).unlink(missing_ok=True)
@@ -41,7 +41,7 @@ def publish(source: Path, results: Path, key: str, study: str, read: reads.Recor
 
 def are_current(results: Path, key: str, root: Path) -> bool:
     """Whether the folder holds the results with this key, unaltered, and no file that they read has changed."""
-    stamps = _stamps(results)
+    stamps = stamps_of(results)
     if list(stamps) != [key] or "reads" not in stamps[key]:
         return False
     return reads.hold(stamps[key]["reads"], root) and all(
@@ -52,10 +52,11 @@ def are_current(results: Path, key: str, root: Path) -> bool:
 
 def written_by(results: Path) -> str | None:
     """The study file whose results these are, where that is known."""
-    return next((stamp.get("study") for stamp in _stamps(results).values()), None)
+    return next((stamp.get("study") for stamp in stamps_of(results).values()), None)
 
 
-def _stamps(results: Path) -> dict[str, dict[str, Any]]:
+def stamps_of(results: Path) -> dict[str, dict[str, Any]]:
+    """Each stamp by its key. A whole folder has one."""
     stamps = {}
     for stamp in (results / STAMPS).glob("[!.]*"):
         try:

@@ -62,12 +62,6 @@ def open_study(file: Path, overrides: Mapping[str, Any] | None = None, root: Pat
     return Study(file.resolve(), root, config, defined, sources)
 
 
-def load_definitions(plugin: Path) -> list[tuple[str, str]]:
-    """Load a plug-in, and name what it adds, other than bounds."""
-    defined = defined_by(plugin, plugin.parent)
-    return sorted((each.kind, each.name) for each in defined if each.kind not in ("bound", "plugin"))
-
-
 def _merged(content: Any, overrides: Any) -> Any:
     if not (isinstance(content, Mapping) and isinstance(overrides, Mapping)):
         return overrides
