@@ -84,7 +84,7 @@ def _worded(provenance: Mapping[str, Any]) -> list[str]:
         column
         for name, keys in provenance["swept"].items()
         for key, column in keys.items()
-        if any(isinstance(tabled(value), str) for value in experiments[name]["sweep"][key])
+        if any(isinstance(tabled(value), str) for value in experiments[name]["sweep"].get(key, ()))
     ]
 
 

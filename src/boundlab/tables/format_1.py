@@ -15,7 +15,7 @@ REDEFINED = {"bounds": ("trivial", "vacuous", "violations")}
 def provenance(stored: dict[str, Any]) -> dict[str, Any]:
     """Every swept key was its own column."""
     swept = {
-        name: {key: "n" if key == "fraction" else key for key in experiment["sweep"]}
+        name: {key: {"fraction": "n", "params.c": "c"}.get(key, key) for key in experiment["sweep"]}
         for name, experiment in stored["config"]["experiments"].items()
     }
     return {"swept": swept} | stored

@@ -80,7 +80,7 @@ def swept_columns(keys: Iterable[str], cells: Iterable[CellId]) -> dict[str, str
     for cell in cells:
         columns |= {key: swept_column(key, "params") for key in cell.data_values}
         columns |= {key: swept_column(key, "model") for key in cell.model_values}
-    return {key: columns.get(key, key) for key in keys}
+    return {key: "c" if key == "params.c" else columns.get(key, key) for key in keys}
 
 
 def tabled(value: Any) -> Any:

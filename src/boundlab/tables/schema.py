@@ -40,7 +40,8 @@ TABLES: dict[str, Columns] = {
     | _of(TEXT, "chosen")
     | _of(FLAG, "grid_edge")
     | _of(NUMBER, "floor ceiling chance")
-    | _of(TEXT, "caveats untested"),
+    | _of(COUNT, "n_test")
+    | _of(TEXT, "inexact untested caveats"),
     "values": _of(COUNT, "repeat") | _of(TEXT, "bound") | _of(NUMBER, "value observed scored") | CLASS,
     "complexity": CLASS | _of(NUMBER, "estimate stderr lower upper draws"),
     "convergence": CLASS | _of(NUMBER, "draws estimate lower upper"),
@@ -54,9 +55,9 @@ TABLES: dict[str, Columns] = {
     | _of(NUMBER, "p_adjusted")
     | _of(TEXT, "verdict")
     | _of(NUMBER, "alternative power detectable")
-    | _of(FLAG, "exact")
+    | _of(FLAG, "exact pooled")
     | _of(NUMBER, "p_approximate headroom")
-    | _of(TEXT, "caveats untested"),
+    | _of(TEXT, "inexact untested caveats"),
     "ranking": CLASS
     | _of(TEXT, "target metric bound status holds")
     | _of(COUNT, "rank cells")
