@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.processes import CONFIGS, run_study
-from boundlab.report.results import read_table
 from boundlab.study.yaml_file import read_yaml
+from boundlab.tables.files import read_table
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import sys
 import time
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,29 +12,28 @@ from benchmarks.timing import best_seconds, table
 
 def main(results: Path = Path("results/default")) -> None:
     start = time.process_time()
-    from boundlab.report import build, figures
-    from boundlab.report.experiment import Experiment
+    from boundlab.report import build
     from boundlab.report.results import Results
 
-    rows: list[dict[str, object]] = [{"step": "imports, once per job", "figures": "", "panels": ""}]
-    seconds = [time.process_time() - start]
-    stored = Results(results)
-    with TemporaryDirectory() as scratch:
-        folders = {name: Path(scratch, str(i)) for i, name in enumerate(stored.config["experiments"])}
-        for name, folder in folders.items():
-            charts = figures.charts(Experiment(stored, name))
+    import_module("boundlab.report.canvas")
+    imports = time.process_time() - start
+    rows = []
+    for name, full in (("brief", False), ("full", True)):
+        with TemporaryDirectory() as scratch:
+            figures, out = Path(scratch, "figures"), Path(scratch, "out")
+            drawing = best_seconds(partial(build.draw_usual, Results.read(results), figures, full), repeats=1)
+            writing = best_seconds(partial(build.write_documents, results, [figures], out, full), repeats=1)
             rows.append(
-                {"step": name, "figures": len(charts), "panels": sum(len(chart.panels) for chart in charts)}
+                {
+                    "report": name,
+                    "figures": len(list(figures.glob("*.pdf"))),
+                    "drawing, CPU seconds": f"{drawing:.1f}",
+                    "page and LaTeX, CPU seconds": f"{writing:.1f}",
+                    "page, MB": f"{(out / 'report.html').stat().st_size / 1e6:.2f}",
+                }
             )
-            seconds.append(best_seconds(partial(build.draw_figures, results, folder, name), repeats=1))
-        rows.append({"step": "page and LaTeX", "figures": "", "panels": ""})
-        out = Path(scratch, "out")
-        seconds.append(
-            best_seconds(partial(build.write_documents, results, list(folders.values()), out), repeats=1)
-        )
-        size = (out / "report.html").stat().st_size
-    print(table([row | {"CPU seconds": f"{each:.1f}"} for row, each in zip(rows, seconds, strict=True)]))
-    print(f"\nIn one process: {sum(seconds):.1f} s. The page is {size / 1e6:.1f} MB.")
+    print(table(rows))
+    print(f"\nA job that draws also spends {imports:.1f} s on imports.")
 
 
 if __name__ == "__main__":

@@ -1,51 +1,28 @@
-# The default study: all three kinds of task, built from scikit-learn's digits, with no download.
-# config/README.md describes every key.
+# The default study asks one question: as the training sample grows, how close do the known bounds come to what
+# softmax regression really does on handwritten digits? It needs no download. config/README.md describes every key.
 name: default
 seed: 0
-delta: 0.05
+delta: 0.05                     # the probability with which a bound may fail
 
 datasets:
   digits: {source: digits, scale: unit}
-  digit_sets: {source: digit_sets, scale: unit}
-  digit_strings: {source: digit_strings, scale: unit}
 
 models:
-  logistic: {loss: softmax, lambda: 0.01, step: paper, passes: 5}
   minimiser: {loss: softmax, lambda: 0.01, solver: exact, curvature: true}
-  decomposed: {loss: softmax, lambda: 0.01, step: paper, decompose: true}
-  ranking: {loss: ranking, lambda: 0.01, step: paper, passes: 5}
-  crf: {loss: softmax, lambda: 0.01, step: paper, passes: 5}
 
 experiments:
-  passes:  # Wu et al.'s Figure 1
+  sizes:
     datasets: [digits]
-    models: [logistic]
-    sweep: {passes: [0.25, 0.5, 1, 2, 3, 4, 5]}
-    repeats: 50
-  sizes:  # their Figures 2 and 3
-    datasets: [digits]
-    models: [logistic]
+    models: [minimiser]
+    sampling: population        # the file is the distribution, so the true gap is known and bounds can be tested
     sweep: {n: [100, 300, 1000]}
     repeats: 50
-  population:  # the file as the distribution: the excess is observed, and bounds are audited
-    datasets: [digits]
-    models: [logistic, minimiser]
-    sampling: population
-    sweep: {n: [100, 300, 1000]}
-    repeats: 50
-  stopping:  # the excess split into optimisation and estimation error: is T ≈ n enough?
-    datasets: [digits]
-    models: [decomposed]
-    sampling: population
-    sweep: {n: [300], passes: [0.25, 1, 4, 16]}
-    repeats: 50
-  multilabel:
-    datasets: [digit_sets]
-    models: [ranking]
-    sweep: {n: [100, 300, 1000]}
-    repeats: 50
-  chains:
-    datasets: [digit_strings]
-    models: [crf]
-    sweep: {n: [30, 100, 300]}
-    repeats: 50
+    complexity: []              # measure no Rademacher complexity
+
+figures:                        # results/default/figures/main.pdf, one column of a paper wide
+  main:
+    experiment: sizes
+    target: gap
+    bounds: [leave_one_out_curved, stability_gap, maurer_2016]
+    width: 3.25
+    title: false

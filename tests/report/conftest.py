@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from boundlab.report.build import build
@@ -6,11 +8,19 @@ from tests.report.studies import AWKWARD, diverge, experiment, write
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A finished report on awkward names, a refuted bound and diverged runs."""
+    """A full report on awkward names, a refuted bound and diverged runs, with one shaped figure."""
     experiments = {
         "sizes": experiment({"n": [30, 100, 300, 1000, 20_000]}, datasets=AWKWARD[:1]),
-        AWKWARD[2]: experiment(datasets=AWKWARD[1:], models=AWKWARD[:2], repeats=1, sampling="split"),
+        AWKWARD[2]: experiment(datasets=AWKWARD[1:2], models=AWKWARD[:2], repeats=1, sampling="split"),
     }
     folder = write(tmp_path_factory.mktemp("report") / "results", experiments, diverge)
+    main = {
+        "bounds": ["mine", "tight", "hidden"],
+        "labels": {"tight": r"$\sqrt{2}\,G^2/n$ & co"},
+        "title": False,
+    }
+    provenance = json.loads((folder / "provenance.json").read_text())
+    provenance["report"] = {"full": True, "figures": {"main": main}}
+    (folder / "provenance.json").write_text(json.dumps(provenance))
     build(folder)
     return folder

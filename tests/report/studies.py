@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from boundlab.analysis.tables import finish
-from boundlab.bounds.evaluate import COLUMNS
 from boundlab.report.experiment import Experiment
-from boundlab.report.results import CLASS, Results
+from boundlab.report.results import Results
+from boundlab.tables.files import write_tables
+from boundlab.tables.identity import tabled
+from boundlab.tables.schema import FORMAT
 
 CELL = ["experiment", "dataset", "model", "sampling", "n", "c", "lambda", "passes"]
 AWKWARD = ["a_b & <i>50%", r"$x$ \frac{é} #1 ~^", "../../Données/β--[*] 数据"]
@@ -19,22 +21,31 @@ AWKWARD = ["a_b & <i>50%", r"$x$ \frac{é} #1 ~^", "../../Données/β--[*] 数�
 def declared(name, target, status="proved", **more):
     usual = {"metric": None, "holds": "probability", "slope_n": None, "slope_c": None, "page": "page.md"}
     texts = {"label": name, "assumptions": "none", "formula": f"{name} ≤ 1", "source": ""}
-    flags = {"featured": True, "built_in": True}
+    flags = {"featured": True, "built_in": True, "tasks": ["multiclass"], "classes": ["loss"]}
     return {"name": name, "target": target, "status": status} | usual | texts | flags | more
 
+
+TYPESET = {"latex": r"\mathrm{gap} \le \frac{20}{n}", "symbols": {"n": "training examples"}}
+TYPESET["source"] = "Theorem 1 of A. Author"
+HOSTILE = r"\text{<b>bold</b>} + \href{javascript:alert(1)}{x}"
 
 #: Each bound's declaration, and its value in a cell. The mean gap is 10/n.
 BOUNDS = [
     (declared("loose", "gap"), lambda n, c: 30 / math.sqrt(n)),
-    (declared("tight", "gap", featured=False), lambda n, c: 20 / n),
+    (declared("tight", "gap", featured=False, **TYPESET), lambda n, c: 20 / n),
+    (declared("mean", "gap", holds="expectation"), lambda n, c: 15 / n),
     (declared("hidden", "gap", featured=False), lambda n, c: 5000 / n),
     (declared("shape", "gap", "rate"), lambda n, c: 1 / n),
-    (declared("mine", "gap", built_in=False, label="Mine <b>$1_", status="cited"), lambda n, c: 0.1 / n),
+    (
+        declared("mine", "gap", built_in=False, label="Mine <b>$1_", status="cited", latex=HOSTILE),
+        lambda n, c: 0.1 / n,
+    ),
     (declared("fast", "excess"), lambda n, c: 900 / n),
     (declared("margin", "error"), lambda n, c: 3.0),
     (declared("holdout", "error", page="certificates.md"), lambda n, c: 0.15),
     (declared("subset", "error", metric="subset_error"), lambda n, c: 0.9),
     (declared("never", "risk"), lambda n, c: None),
+    (declared("chains", "risk", label="loose", tasks=["sequence"]), None),
     (declared("logarithmic", "complexity", slope_c=0), lambda n, c: 8 / math.sqrt(n)),
     (declared("root", "complexity", slope_c=0.5), lambda n, c: math.sqrt(c / n)),
 ]
@@ -45,9 +56,14 @@ def experiment(sweep=None, **more):
     return usual | {"sweep": sweep or {}, "complexity": None, "bounds": None} | more
 
 
-def write(folder, experiments, change=None):
-    """`change(run)` may alter each row of runs.csv before anything is derived from it."""
-    rows = {"runs": [], "bounds": [], "complexity": [], "convergence": []}
+def write(folder, experiments, change=None, laws=None, caveats=()):
+    """`change(run)` may alter each row of runs.csv before anything is derived from it.
+
+    `laws` replaces `BOUNDS`: each is a pair like theirs, or the name of one of them.
+    """
+    named = {pair[0]["name"]: pair for pair in BOUNDS}
+    laws = BOUNDS if laws is None else [named[law] if isinstance(law, str) else law for law in laws]
+    rows = {"runs": [], "bounds": [], "complexity": [], "convergence": [], "caveats": list(caveats)}
     for name, settings in experiments.items():
         sweep, seen = settings["sweep"], []
         for dataset, *values in itertools.product(settings["datasets"], *sweep.values()):
@@ -58,7 +74,7 @@ def write(folder, experiments, change=None):
                 "n": 800,
                 "c": 10,
             }
-            cell |= dict(zip(sweep, values, strict=True))
+            cell |= dict(zip(sweep, map(tabled, values), strict=True))
             if "fraction" in cell:
                 cell["n"] = round(1000 * cell.pop("fraction"))
             for model in settings["models"]:
@@ -66,22 +82,15 @@ def write(folder, experiments, change=None):
                 own |= {"passes": None} if model == "exact" else {}
                 if own not in seen:
                     seen.append(own)
-                    _train(rows, own, settings["repeats"], change)
+                    _train(rows, own, settings["repeats"], change, laws)
             if (data := {key: cell[key] for key in CELL[:6] if key in cell}) not in seen:
                 seen.append(data)
                 for spec in settings["complexity"] or [{"class": "doubly_indexed"}]:
-                    _measure(rows, data, spec)
+                    _measure(rows, data, spec, laws)
     datasets = list(dict.fromkeys(name for each in experiments.values() for name in each["datasets"]))
     models = {name: {"loss": "softmax"} for each in experiments.values() for name in each["models"]}
     config = {"name": "made up", "seed": 3, "delta": 0.05, "experiments": experiments, "models": models}
     config["datasets"] = {name: {"scale": "unit"} for name in datasets}
-    tables = {name: pd.DataFrame(found) for name, found in rows.items()}
-    tables["bounds"] = tables["bounds"].reindex(
-        columns=list(dict.fromkeys([*CELL, *tables["bounds"], *COLUMNS, *CLASS]))
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, table in (tables | finish(tables["bounds"], config)).items():
-        table.to_csv(folder / f"{name}.csv", index=False)
     summary = {"task": "multiclass", "n": 1000, "d": 5, "c": 10, "kappa": 1.0, "duplicate_rows": 37}
     about = {
         "summary": summary | {"notes": ["κ is small."]},
@@ -90,28 +99,36 @@ def write(folder, experiments, change=None):
     }
     full = {"loss": "softmax", "penalty": "frobenius", "lambda": 0.01, "step": "paper", "average": False}
     provenance = {
-        "format": 1,
+        "format": FORMAT,
+        "swept": {
+            name: {key: "n" if key == "fraction" else key for key in each["sweep"]}
+            for name, each in experiments.items()
+        },
         "name": config["name"],
         "config": config,
         "models": {
             name: full | {"solver": "exact" if name == "exact" else "sgd", "passes": 5} for name in models
         },
         "datasets": dict.fromkeys(datasets, about),
-        "bounds": [bound for bound, _ in BOUNDS],
+        "bounds": [bound for bound, _ in laws],
         "code": {"version": "0.1.0", "commit": None, "digest": "abc123"},
         "libraries": {"numpy": np.__version__},
         "cpus": ["A processor"],
         "tables": {"runs.csv": "ff"},
     }
+    folder.mkdir(parents=True, exist_ok=True)
+    write_tables(folder, finish(rows, provenance))
     (folder / "provenance.json").write_text(json.dumps(provenance))
     return folder
 
 
-def single(folder, sweep=None, change=None, **more):
-    return Experiment(Results(write(folder, {"e": experiment(sweep, **more)}, change)), "e")
+def single(folder, sweep=None, change=None, laws=None, caveats=(), **more):
+    return Experiment(
+        Results.read(write(folder, {"e": experiment(sweep, **more)}, change, laws, caveats)), "e"
+    )
 
 
-def _train(rows, cell, repeats, change):
+def _train(rows, cell, repeats, change, laws):
     runs = []
     for repeat, noise in enumerate(np.linspace(0.8, 1.2, repeats) if repeats > 1 else [1.0]):
         gap, slow = 10 / cell["n"] * noise, 0.1 / (cell["passes"] or math.inf)
@@ -128,15 +145,15 @@ def _train(rows, cell, repeats, change):
         runs.append(run | ((change and change(run)) or {}))
     rows["runs"] += runs
     finite = pd.DataFrame(runs).query("not diverged")
-    for bound, law in BOUNDS:
-        if bound["target"] != "complexity":
+    for bound, law in laws:
+        if law and bound["target"] != "complexity":
             column = {"error": f"test_{bound['metric'] or 'error'}", "risk": "test_objective"}
             observed = finite[column.get(bound["target"], bound["target"])]
             row = _compared(bound, law(cell["n"], cell["c"]), observed, 1.0)
             rows["bounds"].append(cell | row | {"diverged": repeats - len(finite)})
 
 
-def _measure(rows, cell, spec):
+def _measure(rows, cell, spec, laws):
     kind = {"norm": "frobenius", "p": 2, "radius": 1, "variables": "rademacher"} | spec
     estimate = cell["c"] ** (0.1 if spec.get("loss") == "hinge" else 0.5) / math.sqrt(cell["n"]) / 2
     scaled = [({}, estimate, {})]
@@ -158,7 +175,7 @@ def _measure(rows, cell, spec):
                 rows["convergence"].append(
                     row | interval | {"draws": draws, "upper": value * (1 + 4 / draws**0.5)}
                 )
-            for bound, law in BOUNDS[-2:]:
+            for bound, law in (pair for pair in laws if pair[0]["target"] == "complexity"):
                 compared = _compared(bound, law(cell["n"], cell["c"]), pd.Series([value]), 1.0)
                 rows["bounds"].append(row | compared | {"diverged": 0})
 
@@ -175,6 +192,8 @@ def _compared(bound, value, observed, trivial):
         "repeats": len(observed),
         "declined": 0,
     }
+    per_run = {"repeat": list(observed.index), "value": [value] * len(observed), "observed": list(observed)}
+    row["per_run"] = per_run | {"scored": per_run["observed"]}
     return row | {"vacuous": value >= trivial, "violations": (observed > value).sum()}
 
 

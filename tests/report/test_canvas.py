@@ -10,6 +10,8 @@ from matplotlib.text import Text
 
 from boundlab.report import canvas, figures, theme
 from boundlab.report.chart import Chart, Curve, Look, Panel
+from boundlab.report.shaped import shape
+from boundlab.report.spec import FigureSpec
 from tests.report.studies import AWKWARD, single
 from tests.report.test_charts import CLASSES
 
@@ -17,18 +19,20 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def assert_legible(chart):
-    with matplotlib.style.context(["default", theme.RC]):
+    with matplotlib.style.context(["default", canvas.type_of(chart).rc]):
         figure = canvas.layout(chart)
         FigureCanvasAgg(figure).draw()
         texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
         boxes = [(text.get_text(), text.get_window_extent().padded(-2)) for text in texts]
-    assert min(text.get_fontsize() for text in texts) >= 7
+    assert min(text.get_fontsize() for text in texts) >= chart.sheet.font_size - 1.6
     for name, box in boxes:
         assert all(figure.bbox.contains(*corner) for corner in box.corners()), name
     for (first, a), (second, b) in itertools.combinations(boxes, 2):
         assert not a.overlaps(b), (first, second)
+    return figure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -39,10 +43,31 @@ def assert_legible(chart):
     ids=["long names", "complexities", "all diverged"],
 )
 def test_text_stays_on_the_page_and_apart(tmp_path, settings):
-    charts = figures.charts(single(tmp_path, **settings))
+    charts = list(figures.select(single(tmp_path, **settings), True).charts.values())
     assert charts
     for chart in charts:
         assert_legible(chart)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"width": 1.5, "font_size": 7, "bounds": ["tight"]},
+        {
+            "width": 3.25,
+            "height": 2.2,
+            "font": "cm",
+            "labels": {"tight": r"$\sqrt{c}/n^2$", "loose": "√c √n"},
+        },
+        {"width": 5.5, "font": "sans", "font_size": 12, "target": ["gap", "error"], "ratio": True},
+    ],
+    ids=["narrow", "maths", "large type"],
+)
+def test_a_shaped_figure_is_legible_at_its_exact_size(tmp_path, keys):
+    chart = shape(single(tmp_path, {"n": [30, 1000]}).results, FigureSpec(**keys)).chart
+    figure = assert_legible(chart)
+    assert figure.get_figwidth() == keys["width"]
+    assert figure.get_figheight() == keys.get("height", figure.get_figheight())
 
 
 @pytest.mark.parametrize("log", [True, False])

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from boundlab.report import figures, panel
+from boundlab.report import figures, panel, theme
+from boundlab.report.chart import Look
 from tests.report.studies import diverge, single
 
 SIZES = {"n": [30, 100, 300, 1000]}
@@ -15,12 +16,54 @@ CLASSES = [
 ]
 
 
-def charts(folder, sweep=None, **more):
-    return {"/".join(chart.name): chart for chart in figures.charts(single(folder, sweep, **more))}
+def charts(folder, sweep=None, full=True, **more):
+    selection = figures.select(single(folder, sweep, **more), full)
+    found = selection.further if full else selection.charts.values()
+    return {"/".join(chart.name): chart for chart in found}
 
 
 def curves(chart, index=0):
     return {curve.label: curve for curve in chart.panels[index].curves}
+
+
+def test_by_default_only_what_says_something_is_drawn(tmp_path):
+    found = charts(tmp_path, {"n": [100, 1000]}, full=False)
+    assert {name: set(chart.bounds) for name, chart in found.items()} == {
+        "gap/n/toy/sgd": {"mine", "tight", "loose", "mean"},
+        "excess/n/toy/sgd": {"fast"},
+        "error/n/toy/sgd": {"holdout"},
+        "error/subset_error/n/toy/sgd": {"subset"},
+    }
+
+
+def test_a_model_that_no_bound_speaks_of_still_gets_a_figure(tmp_path):
+    assert list(charts(tmp_path, SIZES, full=False, laws=[])) == ["objective/n"]
+
+
+def test_a_second_swept_key_is_sliced_or_gets_its_own_axis(tmp_path):
+    def names(noises):
+        found = charts(tmp_path, {"width": [8, 64], "label_noise": noises}, full=False)
+        return [name for name in found if name.startswith("gap")]
+
+    assert names([0, 0.5]) == ["gap/width/toy/sgd/label_noise-0", "gap/width/toy/sgd/label_noise-0_5"]
+    assert names([0, 0.1, 0.2, 0.3, 0.4]) == ["gap/width/toy/sgd", "gap/label_noise/toy/sgd"]
+
+
+def test_words_null_and_truth_values_stand_side_by_side(tmp_path):
+    chart = charts(tmp_path, {"params.max_depth": [2, None, True]}, full=False)["gap/toy"]
+    assert [name.rpartition(" = ")[2] for name in chart.panels[0].categories] == ["2", "null", "true"]
+
+
+def test_a_bound_has_one_colour_and_shares_it_with_no_other(tmp_path):
+    found = charts(tmp_path, SIZES, models=["a", "b"]) | charts(
+        tmp_path, SIZES, models=["a", "b"], full=False
+    )
+    drawn = [
+        curve for chart in found.values() for each in chart.panels for curve in each.curves if curve.bound
+    ]
+    pairs = {(curve.bound, theme.colour(curve.look)) for curve in drawn}
+    assert len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs}) > 8
+    assert len({theme.colour(Look(i)) for i in range(200)}) == 200
 
 
 def test_the_gap_is_a_mean_with_its_deviation_and_slope(tmp_path):
@@ -35,7 +78,7 @@ def test_each_bound_stands_beside_its_own_observed_quantity(tmp_path):
     chart = charts(tmp_path, SIZES)["bounds/n/toy/sgd"]
     found = {each.y_label: {curve.bound: curve for curve in each.curves} for each in chart.panels}
     assert {label: set(drawn) for label, drawn in found.items()} == {
-        "generalization gap": {"loose", "tight", "shape", "mine", None},
+        "generalization gap": {"loose", "tight", "mean", "hidden", "shape", "mine", None},
         "excess risk": {"fast", None},
         "test error": {"margin", "holdout", None},
         "subset test error": {"subset", None},

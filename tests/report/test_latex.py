@@ -1,5 +1,6 @@
 """The LaTeX files, compiled and read back."""
 
+import re
 import shutil
 import subprocess
 import unicodedata
@@ -9,9 +10,12 @@ import pytest
 from boundlab.report.tex import escape
 from tests.report.studies import AWKWARD
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and poppler"
+    ),
+]
 
 
 def run(folder, name):
@@ -44,6 +48,37 @@ def test_the_sample_document_compiles_and_names_stay_text(latex):
         assert name in text
     assert "SGD with step 1/(λt + 1), 5 passes" in text
     assert "Overfull" not in done.stdout
+
+
+def test_figures_and_their_tables_fit_one_column_unscaled_in_embedded_fonts(latex):
+    names = [
+        path.stem
+        for path in latex.glob("tables/*.tex")
+        if (latex.parent / f"figures/{path.stem}.pdf").exists()
+    ]
+    body = "".join(
+        rf"\setbox0\hbox{{\input{{tables/{name}}}}}\typeout{{table:\the\wd0}}\noindent\box0\par"
+        rf"\setbox0\hbox{{\includegraphics{{../figures/{name}.pdf}}}}\typeout{{figure:\the\wd0}}\noindent\box0\par"
+        for name in names
+    )
+    preamble = (
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\textwidth=6.75in\columnsep=0.25in"
+    )
+    (latex / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
+    done = run(latex, "paper")
+    assert done.returncode == 0, done.stdout
+    assert "main" in names and len(names) > 5
+    widths = {
+        kind: list(map(float, re.findall(rf"{kind}:([\d.]+)pt", done.stdout))) for kind in ("table", "figure")
+    }
+    assert widths["figure"] == pytest.approx([3.25 * 72.27] * len(names), abs=0.01)
+    assert len(widths["table"]) == len(names) and max(widths["table"]) <= 3.25 * 72.27
+    assert "Overfull \\hbox" not in done.stdout
+    fonts = subprocess.run(
+        ["pdffonts", latex / "paper.pdf"], capture_output=True, text=True
+    ).stdout.splitlines()[2:]
+    assert any("STIX" in font for font in fonts)
+    assert all("Type 3" not in font and font.split()[-5] == "yes" for font in fonts)
 
 
 def test_figures_hold_names_as_text(built):

@@ -5,9 +5,6 @@ from typing import TypeVar
 
 import numpy as np
 
-#: The lengths of the cycles that a `Look` counts in.
-COLOURS, MARKERS = 7, 9
-
 _MOST_PANELS = 6
 _MOST_PAGES = 4
 
@@ -23,12 +20,21 @@ def batches(items: list[Item], most: int) -> list[list[Item]]:
 
 @dataclass(frozen=True)
 class Look:
-    """How a curve is told from the others. `colour` and `marker` are positions in cycles; None is black."""
+    """How a curve is told from the others. `colour` and `marker` are positions in the theme; None is black.
 
-    colour: int | None = None
+    A colour that the user chose is text, such as #0072b2.
+    """
+
+    colour: int | str | None = None
     marker: int | None = None
     dash: str = "solid"
     hollow: bool = False
+    bold: bool = False
+    marked: bool = True
+
+
+class Maths(str):
+    """Text in which the user asked for maths between dollar signs. Any other text is printed as it is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +79,26 @@ class Panel:
     marks: list[Mark] = field(default_factory=list)
     print_values: bool = False
     """Whether each point has its value written beside it, on an axis that starts at zero."""
+    x_limits: tuple[float, float] | None = None
+    y_limits: tuple[float, float] | None = None
+    scattered: bool = False
+    """Whether the points are separate runs, which no line joins."""
+
+    @property
+    def is_joined(self) -> bool:
+        return not (self.categories or self.scattered)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    """A figure's size in inches and its type. What is None follows from the panels."""
+
+    width: float | None = None
+    height: float | None = None
+    columns: int | None = None
+    font: str = "serif"
+    font_size: float = 9
+    legend: str | bool = "below"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +109,7 @@ class Chart:
     title: str
     caption: str
     panels: list[Panel]
+    sheet: Sheet = Sheet()
 
     @property
     def bounds(self) -> list[str]:

@@ -1,7 +1,7 @@
 """One experiment's rows, cut into the views that panels show according to what it sweeps."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,9 @@ import pandas as pd
 
 from boundlab.report import words
 from boundlab.report.chart import Curve, Panel, batches
-from boundlab.report.results import Results, are_numbers
+from boundlab.report.results import Results
+from boundlab.report.spec import written
+from boundlab.tables.identity import tabled
 
 _MOST_CATEGORIES = 4
 
@@ -26,6 +28,10 @@ class View:
     categories: list[str] = field(default_factory=list)
     name: tuple[str, ...] = ()
     """The words that tell this view from the others of its kind, for a file's name."""
+
+    def place(self, x: float) -> str:
+        """A position on the axis, in words."""
+        return words.settings([(self.axis, x)]) if self.axis else self.categories[int(x)]
 
     @property
     def is_logarithmic(self) -> bool:
@@ -45,8 +51,11 @@ class View:
 
 @dataclass(frozen=True)
 class Experiment:
+    """All of an experiment, or the rows in which each column of `where` has one of the values written there."""
+
     results: Results
     name: str
+    where: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -54,15 +63,22 @@ class Experiment:
 
     @cached_property
     def sweep(self) -> dict[str, list[Any]]:
-        """The columns that vary, with the values listed in the config; n has none if `fraction` sets it."""
-        columns = {"fraction": "n", "params.c": "c"}
-        swept = {key: values for key, values in self.settings["sweep"].items() if len(values) > 1}
-        return {columns.get(key, key): [] if key == "fraction" else values for key, values in swept.items()}
+        """The columns that vary, with their listed values. Checkpoints have none, nor n if `fraction` sets it."""
+        sweep = {}
+        for key, column in self.results.provenance["swept"][self.name].items():
+            values = self.settings["sweep"].get(key)
+            if values is None or len(values) > 1:
+                sweep[column] = [] if values is None or key == "fraction" else list(map(tabled, values))
+        return sweep
+
+    def column(self, key: str) -> str:
+        """The column that holds a key of the study."""
+        return self.results.provenance["swept"][self.name].get(key, key)
 
     @property
     def axes(self) -> list[str]:
         """The swept keys whose values are numbers."""
-        return [key for key, values in self.sweep.items() if are_numbers(values)]
+        return [key for key, values in self.sweep.items() if not any(isinstance(x, str) for x in values)]
 
     @property
     def variants(self) -> list[str]:
@@ -72,6 +88,8 @@ class Experiment:
     def rows(self, table: str) -> pd.DataFrame:
         rows = self.results.tables[table]
         rows = rows[rows["experiment"] == self.name]
+        for key, values in self.where.items():
+            rows = rows[rows[key].isna() | rows[key].map(written, na_action="ignore").isin(values)]
         return rows.assign(**{key: pd.to_numeric(rows[key]) for key in self.axes})
 
     def held(self, rows: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, str]:
@@ -85,9 +103,9 @@ class Experiment:
                 value = next((value for value in self.sweep[key][::-1] if value in present), max(present))
                 said.append(words.settings([(key, value)]))
             else:
-                others = ["dataset", *(other for other in self.sweep if other != key)]
+                others = ["dataset", "model", *(other for other in self.sweep if other != key)]
                 value = rows.groupby(others, dropna=False)[key].transform("max")
-                said.append("the largest n")
+                said.append("the largest n" if key == "n" else f"the last {key}")
             rows = rows[rows[key].isna() | (rows[key] == value)]
         return rows, f" Held at {words.listed(said)}." if said else ""
 
@@ -115,7 +133,8 @@ def side_by_side(rows: pd.DataFrame, by: Sequence[str], across: Sequence[str]) -
 
 
 def _values(rows: pd.DataFrame, keys: Sequence[str]) -> tuple[str, ...]:
-    return tuple(str(value) for value in rows[list(keys)].iloc[0].dropna())
+    pairs = [(key, rows[key].iloc[0]) for key in keys if not words.is_blank(rows[key].iloc[0])]
+    return tuple(x if isinstance(x, str) else f"{key}-{written(x)}".replace(".", "_") for key, x in pairs)
 
 
 def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -127,3 +146,7 @@ def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Data
     for members in positions.values():
         group = rows.take(members)
         yield words.settings((key, group[key].iloc[0]) for key in by), group
+
+
+def experiments_of(results: Results) -> list[Experiment]:
+    return [Experiment(results, name) for name in results.config["experiments"]]

@@ -1,7 +1,9 @@
 """A table as text, and the kinds of column that make one from a data frame."""
 
+import csv
+import io
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -28,10 +30,29 @@ class Table:
     caption: str
     headings: list[str]
     rows: list[list[Cell]]
+    groups: dict[int, str] = field(default_factory=dict)
+    """Headings that stand before the rows at these positions."""
+    fits_column: bool = False
+    """Whether LaTeX wraps the first column, so that the table fits one of a paper's two columns."""
 
     @property
     def numeric(self) -> list[bool]:
         return [any(cell.order is not None for cell in column) for column in zip(*self.rows, strict=True)]
+
+    def csv(self) -> str:
+        """Numbers in full, and text that a spreadsheet will not take for a formula."""
+        text = io.StringIO()
+        rows = [list(map(Cell, self.headings)), *self.rows]
+        csv.writer(text, lineterminator="\n").writerows([map(_field, row) for row in rows])
+        return text.getvalue()
+
+
+def _field(cell: Cell) -> str:
+    if cell.order is not None:
+        return repr(cell.order).removesuffix(".0")
+    if cell.text == words.MISSING:
+        return ""
+    return "'" * cell.text.startswith(("=", "+", "-", "@", "\t", "\r")) + cell.text
 
 
 Columns = dict[str, Callable[[Row], Cell]]
@@ -55,7 +76,7 @@ def tabulated(
 
 
 def sortable(text: str, value: Any) -> Cell:
-    return Cell(text, None if isinstance(value, str) or pd.isna(value) else float(value))
+    return Cell(text, None if isinstance(value, str | bool) or pd.isna(value) else float(value))
 
 
 def exact(key: str) -> Callable[[Row], Cell]:

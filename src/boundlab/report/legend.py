@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from boundlab.report import theme
-from boundlab.report.lettering import LINE, fitted, width
+from boundlab.report.chart import Maths
+from boundlab.report.lettering import Type
 
-_HANDLE = 0.36
-_GUTTER = 0.15
+_HANDLE = 0.34
+_GUTTER = 0.12
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,11 @@ class Line:
     """An entry in its place, in inches from the figure's top left."""
 
     entry: Entry
-    text: str
+    rows: list[str]
     left: float
     right: float
     top: float
-
-    @property
-    def bottom(self) -> float:
-        return self.top + LINE * (self.text.count("\n") + 1)
+    bottom: float
 
 
 def merged(legends: list[list[Entry]]) -> list[Entry] | None:
@@ -48,36 +46,59 @@ def merged(legends: list[list[Entry]]) -> list[Entry] | None:
     return entries
 
 
-def column(entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
+def column(letters: Type, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
     """The entries one under another, in `room` inches."""
     lines = []
     for entry in entries:
-        taken = _HANDLE + (width(entry.slope, theme.SMALL) + 0.08 if entry.slope else 0)
-        lines.append(Line(entry, fitted(entry.label, room - taken, theme.SMALL, 3), left, left + room, top))
+        taken = _HANDLE + (letters.width(entry.slope, letters.small) + 0.08 if entry.slope else 0)
+        text = letters.fitted(entry.label, room - taken, letters.small, 3)
+        rows = [text] if isinstance(text, Maths) else text.split("\n")
+        lines.append(Line(entry, rows, left, left + room, top, top + letters.line * len(rows)))
         top = lines[-1].bottom
     return lines
 
 
-def columns(entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
-    """The entries in as many columns as fit."""
-    each = min(room, _HANDLE + _GUTTER + max(width(entry.label, theme.SMALL) for entry in entries))
-    rows = -(-len(entries) // int(room / each))
-    return [
-        line
-        for first in range(0, len(entries), rows)
-        for line in column(entries[first : first + rows], left + each * (first // rows), top, each)
-    ]
+def columns(letters: Type, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
+    """The entries in as few rows as fit, centred."""
+    needs = [_HANDLE + _GUTTER + letters.width(entry.label, letters.small) for entry in entries]
+    for rows in range(1, len(entries) + 1):
+        widths = [min(room, max(needs[first : first + rows])) for first in range(0, len(entries), rows)]
+        if sum(widths) <= room + _GUTTER:
+            left += max(0, room + _GUTTER - sum(widths)) / 2
+            return [
+                line
+                for i, width in enumerate(widths)
+                for line in column(
+                    letters, entries[i * rows : (i + 1) * rows], left + sum(widths[:i]), top, width
+                )
+            ]
+    return []
 
 
-def draw(figure: Figure, lines: list[Line]) -> None:
+def draw(letters: Type, figure: Figure, lines: list[Line]) -> None:
     inches = figure.dpi_scale_trans
     for line in lines:
-        middle = figure.get_figheight() - line.top - LINE / 2
-        x = [line.left, line.left + 0.14, line.left + 0.28]
+        middle = figure.get_figheight() - line.top - letters.line / 2
+        x = [line.left, line.left + 0.135, line.left + 0.27]
         figure.add_artist(Line2D(x, [middle] * 3, transform=inches, markevery=[1], **line.entry.style))
-        texts = [(line.left + _HANDLE, i, text, "left") for i, text in enumerate(line.text.split("\n"))]
+        texts = [(line.left + _HANDLE, i, text, "left") for i, text in enumerate(line.rows)]
         for place, row, text, side in [*texts, (line.right, 0, line.entry.slope, "right")]:
             if text:
+                baseline = middle - (0.2 + row) * letters.line
                 figure.text(
-                    place, middle - 0.03 - row * LINE, text, transform=inches, ha=side, size=theme.SMALL
+                    place,
+                    baseline,
+                    text,
+                    transform=inches,
+                    ha=side,
+                    size=letters.small,
+                    **letters.keywords(text),
                 )
+
+
+def inside(letters: Type, axes: Axes, entries: list[Entry], **options: Any) -> None:
+    """Matplotlib's own legend, in the emptiest corner."""
+    labels = [f"{entry.label}, {entry.slope}" if entry.slope else entry.label for entry in entries]
+    legend = axes.legend([Line2D([], [], **entry.style) for entry in entries], labels, **options)
+    for text, entry in zip(legend.get_texts(), entries, strict=True):
+        text.set(**letters.keywords(entry.label))

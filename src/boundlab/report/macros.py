@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from boundlab.analysis import audit
+from boundlab.analysis.verdicts import verdicts
+from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
-from boundlab.report.experiment import Experiment
+from boundlab.report.experiment import Experiment, experiments_of
 from boundlab.report.results import CLASS, Results
 from boundlab.report.tables import OBSERVED, cell_means
 
@@ -16,13 +17,13 @@ MOST = 20_000
 
 def numbers(results: Results) -> Iterator[tuple[str, str]]:
     """Keys and their text: the study's first, then summaries, then single cells."""
-    experiments = [Experiment(results, name) for name in results.config["experiments"]]
+    experiments = experiments_of(results)
     yield "delta", words.exact(results.config["delta"])
-    for name, dataset in results.provenance["datasets"].items():
+    for name, dataset in results.datasets.items():
         for key in "ndc":
             yield _key("data", name, key), words.exact(dataset["summary"][key])
         yield _key("data", name, "kappa"), words.number(dataset["summary"]["kappa"])
-    for row in audit.verdicts(results.tables["audit"]).to_dict("records"):
+    for row in verdicts(results.tables).to_dict("records"):
         for key in ("verdict", "violations", "runs"):
             yield _key("audit", row["bound"], key), words.exact(row[key])
     for part in (_summaries, _cells):
@@ -31,13 +32,14 @@ def numbers(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _summaries(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    yield _key(experiment.name, "repeats"), words.exact(experiment.settings["repeats"])
-    for row in experiment.rows("ranking").to_dict("records"):
+    yield _key(experiment.name, "repeats"), words.exact(experiment.settings.get("repeats"))
+    # The bound with the most settings comes last, so that its fit of the observations is the one that stays.
+    for row in experiment.rows("ranking").sort_values("cells", kind="stable").to_dict("records"):
         series = _place(experiment, row, list(experiment.sweep))
         yield f"{series}/{_key(row['bound'], 'ratio')}", words.number(row["ratio"])
         for axis in "nc":
             yield f"{series}/{_key(row['bound'], f'slope_{axis}')}", words.slope(row[f"slope_{axis}"])
-            if row["rank"] == 1 and words.is_blank(row["metric"]):
+            if row["status"] in CLAIMS and words.is_blank(row["metric"]):
                 yield f"{series}/{row['target']}/slope_{axis}", words.slope(row[f"observed_slope_{axis}"])
 
 
@@ -63,7 +65,7 @@ def _place(experiment: Experiment, row: Mapping[str, Any], swept: list[str]) -> 
     names = [
         _key(name) for name in (experiment.name, row["dataset"], row["model"]) if not words.is_blank(name)
     ]
-    pairs = [(key, row[key]) for key in keys if not words.is_blank(row[key])]
+    pairs = [(key, row[key]) for key in keys if not words.is_blank(row.get(key))]
     return "/".join(
         names + [f"{_key(key)}={_key(x if isinstance(x, str) else f'{x:.12g}')}" for key, x in pairs]
     )

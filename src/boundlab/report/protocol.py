@@ -26,15 +26,45 @@ _DESCRIBED = ("loss", "base", "k", "penalty", "p", "lambda", "solver", "step", "
 def study(results: Results) -> str:
     """What all experiments share: the data, δ and the seed."""
     config = results.config
-    data = words.listed((_dataset(results, name) for name in results.provenance["datasets"]), 20)
+    delta = f"Bounds that hold with high probability are evaluated at δ = {config['delta']:g}."
+    if not results.datasets:
+        return delta
+    data = words.listed((_dataset(results, name) for name in results.datasets), 20)
     return (
-        f"We use {data}. Bounds that hold with high probability are evaluated at δ = {config['delta']:g}. All "
-        f"randomness derives from the seed {config['seed']}, and the results were computed with boundlab "
-        f"{results.provenance['code']['version']}."
+        f"We use {data}. {delta} All randomness derives from the seed {config['seed']}, and the results were "
+        f"computed with boundlab {results.provenance['code']['version']}."
     )
 
 
+def brief(experiment: Experiment) -> str:
+    """What was trained on what, in one sentence."""
+    settings, runs = experiment.settings, experiment.rows("runs")
+    varied = [f"{words.symbol(key)} = {_values(experiment, key)}" for key in experiment.sweep]
+    if not experiment.results.datasets:
+        return (
+            f"{words.counted(len(runs), 'run')} trained elsewhere{''.join(f', at {x}' for x in varied[:3])}."
+        )
+    data = words.listed(settings["datasets"], 4)
+    if runs.empty:
+        return f"The complexity of function classes was measured on {data}{''.join(f', at {x}' for x in varied)}."
+    names = settings["models"]
+    models = words.listed((_model(experiment, name, is_brief=True) for name in names), 4)
+    sizes = [] if "n" in experiment.sweep else [f"n = {words.span(runs['n'], words.exact)}"]
+    times = "once" if settings["repeats"] == 1 else f"{settings['repeats']:,} times"
+    subject = f"The models {models} were" if names[1:] else f"The model {models} was"
+    return f"{subject} trained on {data}, {times} {'each ' * bool(varied)}at {'; '.join(sizes + varied)}."
+
+
+def _values(experiment: Experiment, key: str) -> str:
+    values = experiment.sweep[key] or sorted(experiment.rows("runs")[key].dropna().unique())
+    if len(values) > 5 and key in experiment.axes:
+        return words.span(values, words.exact)
+    return words.listed(map(words.exact, values), 5)
+
+
 def experiment(experiment: Experiment) -> str:
+    if not experiment.results.datasets:
+        return brief(experiment)
     settings, runs = experiment.settings, experiment.rows("runs")
     data = words.listed(settings["datasets"], 20)
     sentences = []
@@ -85,7 +115,7 @@ def _dataset(results: Results, name: str) -> str:
     experiments = [each for each in results.config["experiments"].values() if name in each["datasets"]]
     swept = {key.removeprefix("params.") for each in experiments for key in each["sweep"] if key != "n"}
     sizes = [key for key in "ndc" if key not in swept]
-    summary, spec = results.provenance["datasets"][name]["summary"], results.config["datasets"][name]
+    summary, spec = results.datasets[name]["summary"], results.config["datasets"][name]
     facts = [
         summary["task"],
         words.settings((key, summary[key]) for key in sizes),
@@ -101,11 +131,17 @@ def _kernel_keys(kernel: dict[str, Any]) -> list[str]:
     return ["name", "gamma", *shape, "map", *["components"] * (kernel["map"] in ("random", "nystroem"))]
 
 
-def _model(experiment: Experiment, name: str) -> str:
+def _model(experiment: Experiment, name: str, is_brief: bool = False) -> str:
     """A model's settings in words. Swept keys are left to the sentence on the sweep."""
     results, swept = experiment.results, {key.removeprefix("model.") for key in experiment.settings["sweep"]}
     model = {key: value for key, value in results.provenance["models"][name].items() if key not in swept}
-    loss, penalty = (model.get(key, "") for key in ("loss", "penalty"))
+    if "estimator" in (entry := results.config["models"][name]) or "learner" in entry:
+        return _outside_model(name, entry, swept, is_brief)
+    loss, penalty = (model.get(key) or "" for key in ("loss", "penalty"))
+    if is_brief:
+        solver = {"exact": "exact minimiser", "sgd": "SGD"}.get(model.get("solver", ""))
+        pairs = [("name", loss and f"{loss} loss"), ("lambda", model.get("lambda") or None), ("name", solver)]
+        return f"{name} ({words.settings(pairs)})".removesuffix(" ()")
     index = model.get("p") if penalty in ("l2p", "schatten") else None
     parts = [
         words.settings(
@@ -128,10 +164,21 @@ def _model(experiment: Experiment, name: str) -> str:
     return f"{name} ({'; '.join(filter(None, parts))})"
 
 
+def _outside_model(name: str, entry: dict[str, Any], swept: set[str], is_brief: bool) -> str:
+    """A scikit-learn estimator or a user's learner, with the parameters that its entry sets."""
+    kind = (
+        entry["estimator"].rpartition(".")[2] if "estimator" in entry else f"the learner {entry['learner']}"
+    )
+    given = {key: value for key, value in entry.items() if key not in ("estimator", "learner", "params")}
+    given |= entry.get("params") or {}
+    pairs = [(key, value) for key, value in given.items() if swept.isdisjoint([key, f"params.{key}"])]
+    return f"{name} ({words.settings([('name', kind), *([] if is_brief else pairs)])})"
+
+
 def _solver(model: dict[str, Any]) -> str:
     if model.get("solver") != "sgd":
         return "minimised to a certified gap" if model.get("solver") == "exact" else ""
-    by_rule = not (model.get("step_size") or model.get("penalty", "").endswith("_ball"))
+    by_rule = not (model.get("step_size") or (model.get("penalty") or "").endswith("_ball"))
     step, passes = model.get("step") if by_rule else None, model.get("passes")
     parts = [
         "SGD" + (f" with step {_STEPS.get(step, step)}" if step else ""),

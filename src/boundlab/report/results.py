@@ -1,7 +1,8 @@
-"""Reads a results folder: the tables, and the provenance that says what they mean."""
+"""A study's results as the report reads them: the tables, and the provenance that says what they mean."""
 
-import json
-from collections.abc import Iterable
+import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,104 +10,83 @@ from typing import Any
 
 import pandas as pd
 
-from boundlab.bounds.evaluate import COLUMNS
-from boundlab.errors import InputError
-from boundlab.facts.complexity import IDENTITY
-
-FORMAT = 1
+from boundlab.bounds.registry import CLAIMS, TARGETS
+from boundlab.tables import schema
+from boundlab.tables.files import read_provenance, read_tables
+from boundlab.tables.frames import Tables, sweeps, typed
 
 #: The columns that tell one function class from another.
-CLASS = tuple(dict.fromkeys(["class", *IDENTITY]))
+CLASS = tuple(schema.CLASS)
 
-_CELL = ("experiment", "dataset", "model", "n", "c")
-_TEXT = (
-    *(
-        "experiment",
-        "dataset",
-        "model",
-        "sampling",
-        "bound",
-        "target",
-        "metric",
-        "status",
-        "holds",
-        "skipped",
-    ),
-    *("class", "norm", "variables", "loss", "base", "verdict"),
-)
-_READ = {
-    "runs": ("train_objective", "test_objective", "gap", "excess", "train_error", "test_error", "diverged"),
-    "bounds": (*COLUMNS, *CLASS),
-    "complexity": ("estimate", "stderr", "lower", "upper", "draws", "fixed_point", *CLASS),
-    "convergence": ("estimate", "lower", "upper", "draws", *CLASS),
-    "audit": ("bound", "verdict"),
-    "ranking": ("bound", "target", "metric", "status", "rank", "ratio", "slower_than_claimed", *CLASS),
-}
+#: What results of an earlier release do not declare of a bound.
+_OPTIONAL: dict[str, Any] = {"latex": "", "symbols": {}, "on_request": False, "aliases": []}
+#: The values of single runs are the largest table, and no figure needs them.
+_READ = [name for name in schema.TABLES if name != "values"]
 
 
-def read_table(folder: Path, name: str, text: Iterable[str] = ()) -> pd.DataFrame:
-    """The table `name`.csv. Only a blank cell is missing, and names (and the columns `text`) stay text."""
-    path = Path(folder, name).with_suffix(".csv")
-    try:
-        return pd.read_csv(
-            path,
-            dtype=dict.fromkeys([*_TEXT, *text], str),
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
-    except pd.errors.EmptyDataError:
-        return pd.DataFrame()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; run the study to make it") from None
-    except ValueError as error:
-        raise InputError(f"{path}: not a table of results: {str(error).strip()}") from None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Results:
-    """One study's results. A table has the columns that the report reads even if it has no rows."""
+    """`given` holds the tables by name. One that is missing counts as empty."""
 
-    folder: Path
+    provenance: dict[str, Any]
+    given: Mapping[str, pd.DataFrame]
 
-    @cached_property
-    def provenance(self) -> dict[str, Any]:
-        path = self.folder / "provenance.json"
-        try:
-            content = json.loads(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; run the study to make it") from None
-        except ValueError as error:
-            raise InputError(f"{path}: not JSON: {error}") from None
-        if not isinstance(content, dict) or content.get("format") != FORMAT:
-            raise InputError(f"{path}: this version of boundlab reads results of format {FORMAT} only")
-        return content
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        return cls(read_provenance(folder), read_tables(folder, _READ))
 
     @property
     def config(self) -> dict[str, Any]:
         return self.provenance["config"]
 
-    @cached_property
-    def declared(self) -> dict[str, dict[str, Any]]:
-        """Each bound's declaration, by name."""
-        return {bound["name"]: bound for bound in self.provenance["bounds"]}
+    @property
+    def datasets(self) -> dict[str, Any]:
+        """None are described if the runs were trained elsewhere."""
+        return self.provenance.get("datasets") or {}
 
     @cached_property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        sweeps = [experiment["sweep"] for experiment in self.config["experiments"].values()]
-        worded = [key for sweep in sweeps for key, values in sweep.items() if not are_numbers(values)]
-        swept = [key for sweep in sweeps for key in sweep]
+    def tables(self) -> Tables:
+        """Each table has a column for every swept key of the study, whether or not it has rows."""
+        swept = [column for columns in sweeps(self.provenance).values() for column in columns]
         tables = {}
-        for name, columns in _READ.items():
-            table = read_table(self.folder, name, worded)
-            tables[name] = table.reindex(columns=list(dict.fromkeys([*table, *_CELL, *swept, *columns])))
-        runs = tables["runs"]
-        runs["diverged"] = runs["diverged"].eq(True)
+        for name in _READ:
+            table = self.given[name] if name in self.given else typed(name, pd.DataFrame())
+            tables[name] = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint"])))
+        for name, flag in (("runs", "diverged"), ("bounds", "vacuous"), ("bounds", "grid_edge")):
+            tables[name][flag] = tables[name][flag].isin([True])
+        if "fixed_point" not in tables["complexity"]:
+            tables["complexity"]["fixed_point"] = math.nan
         return tables
+
+    @cached_property
+    def declared(self) -> dict[str, dict[str, Any]]:
+        """Each bound's declaration by name, with a label that no other bound has."""
+        bounds = {bound["name"]: _OPTIONAL | bound for bound in self.provenance["bounds"]}
+        labels, tried = {name: x["label"] for name, x in bounds.items()}, set(self.tables["bounds"]["bound"])
+        for detail in ("target", "name"):
+            sharing = defaultdict(set)
+            for name, bound in bounds.items():
+                sharing[bound["label"]].add(name)
+            for names in sharing.values():
+                # The only one of them that the study tried may keep the short label.
+                keeps = names if len(names) == 1 else names & tried if len(names & tried) == 1 else set()
+                for name in names - keeps:
+                    bounds[name]["label"] = f"{labels[name]} ({bounds[name][detail]})"
+        return bounds
+
+    @cached_property
+    def order(self) -> list[str]:
+        """Every bound, the likeliest to be drawn first. Its place here fixes its colour throughout the study."""
+        rows = self.tables["bounds"].dropna(subset="value")
+        useful = rows[rows["status"].isin(CLAIMS) & ~rows["vacuous"]].groupby("bound")["value"].min()
+        present = set(rows["bound"])
+
+        def priority(name: str) -> tuple[Any, ...]:
+            bound = self.declared[name]
+            tier = 0 if not bound["built_in"] else 1 if name in useful else 2 if bound["featured"] else 3
+            return name not in present, tier, TARGETS.index(bound["target"]), useful.get(name, math.inf), name
+
+        return sorted(self.declared, key=priority)
 
     def label(self, bound: str) -> str:
         return self.declared[bound]["label"]
-
-
-def are_numbers(values: list[Any]) -> bool:
-    return not any(isinstance(value, str) for value in values)

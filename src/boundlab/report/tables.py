@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from boundlab.analysis import audit
+from boundlab.analysis.audit import LEVEL
 from boundlab.report import grid, words
 from boundlab.report.experiment import Experiment
 from boundlab.report.grid import Cell, Columns, Row, Table
-from boundlab.report.results import Results
+from boundlab.report.results import CLASS, Results
+from boundlab.report.verdicts import Verdicts
 
 OBSERVED = {
     "train_objective": "training objective",
@@ -20,31 +21,28 @@ OBSERVED = {
 }
 
 
-def audit_table(results: Results) -> Table | None:
+def audit_table(verdicts: Verdicts) -> Table | None:
     columns = {
-        "bound": grid.bound(results),
-        **{key: grid.exact(key) for key in ("target", "status")},
+        "bound": grid.bound(verdicts.results),
+        **{key: grid.exact(key) for key in ("verdict", "target", "status")},
         "holds in": grid.exact("holds"),
-        **{key: grid.exact(key) for key in ("verdict", "cells", "runs", "violations")},
+        "settings": grid.exact("cells"),
+        **{key: grid.exact(key) for key in ("runs", "violations")},
         "adjusted p": grid.number("p_adjusted", 2),
-        "power": grid.number("power", 2),
+        "headroom": grid.number("headroom"),
         "least ratio": grid.number("closest"),
+        "why not tested": grid.exact("untested"),
     }
     caption = (
-        f"A bound is refuted if its p-value, corrected for its number of cells, is at most {audit.LEVEL:g}. Power "
-        "is the best cell's chance of refuting a bound that fails five times as often as δ allows or, in "
-        "expectation, is half the observed mean. The ratio is bound over observed."
+        f"A bound is refuted if an exact test's p-value, corrected for its number of settings, is at most {LEVEL:g}. "
+        "Divided by anything less than its headroom, it would still pass. The ratio is bound over observed."
     )
-    rows = audit.verdicts(results.tables["audit"]).sort_values(
-        ["verdict", "closest"], ascending=[False, True]
-    )
-    return grid.tabulated(("audit",), "Audit", caption, rows, columns, len(rows))
+    rows = pd.DataFrame(verdicts.of.values())
+    return grid.tabulated(("audit",), "The verdict on every bound", caption, rows, columns, len(rows))
 
 
 def data_table(results: Results) -> Table | None:
-    rows = pd.DataFrame(
-        [entry["summary"] | {"name": name} for name, entry in results.provenance["datasets"].items()]
-    )
+    rows = pd.DataFrame([entry["summary"] | {"name": name} for name, entry in results.datasets.items()])
     columns = {
         "data set": grid.exact("name"),
         **{key: grid.exact(key) for key in ("task", "n", "d", "c")},
@@ -75,57 +73,13 @@ def cell_means(experiment: Experiment) -> pd.DataFrame:
     ).reset_index()
 
 
-def experiment_tables(experiment: Experiment, most: int) -> list[Table]:
+def experiment_tables(experiment: Experiment, most: int, full: bool) -> list[Table]:
     """The experiment's tables, each cut to `most` rows."""
-    made = [_observed(experiment, most), *_rankings(experiment, most), _complexity(experiment, most)]
-    return [table for table in made if table]
-
-
-def look_up_tables(experiment: Experiment, most: int) -> list[Table]:
-    """Tables too long for a paper: every value, and every reason for a missing one."""
-    bounds = experiment.rows("bounds")
-    named = {"bound": grid.bound(experiment.results), "target": _target}
-    values = bounds[bounds["value"].notna()]
-    columns = {
-        **_naming(values, cell_keys(experiment)),
-        "class": _class,
-        **named,
-        "status": grid.exact("status"),
-        "value": grid.number("value"),
-        "observed": grid.number("observed"),
-        "vacuous": lambda row: Cell({True: "yes", False: "no"}.get(row["vacuous"], words.MISSING)),
-        "violations": grid.exact("violations"),
-        "repeats": grid.exact("repeats"),
-    }
-    reasons = (
-        bounds.groupby(["bound", "model", "skipped"], dropna=False, sort=False)
-        .size()
-        .reset_index(name="cells")
-    )
-    why = {
-        "bound": named["bound"],
-        "model": grid.exact("model"),
-        "reason": grid.exact("skipped"),
-        "cells": grid.exact("cells"),
-    }
-    made = [
-        grid.tabulated(
-            (experiment.name, "values"),
-            "Every bound in every cell",
-            "Means over repeats.",
-            values,
-            columns,
-            most,
-        ),
-        grid.tabulated(
-            (experiment.name, "skipped"),
-            "Bounds that do not apply",
-            "",
-            reasons.dropna(subset="skipped"),
-            why,
-            most,
-        ),
-    ]
+    made = [_observed(experiment, most), _prediction(experiment, most)]
+    if full:
+        made += _rankings(experiment, most)
+    if full or experiment.settings.get("complexity"):
+        made.append(_complexity(experiment, most))
     return [table for table in made if table]
 
 
@@ -135,13 +89,35 @@ def _observed(experiment: Experiment, most: int) -> Table | None:
     columns = _naming(cells, cell_keys(experiment))
     columns |= {heading: grid.mean(key) for key, heading in OBSERVED.items()}
     columns |= {key.replace("_", " "): grid.number(key) for key in further}
-    caption = f"Mean ± standard deviation over {words.counted(experiment.settings['repeats'], 'repeat')}."
+    counts = words.span(cells["repeats"], words.exact)
+    caption = f"Mean ± standard deviation over {counts} run{'s' * (counts != '1')}."
     if cells["diverged"].any():
         columns["diverged"] = grid.exact("diverged")
         caption += " Runs that diverged are counted in the last column and left out of the means."
     return grid.tabulated(
-        (experiment.name, "observed"), "Observed", caption + _fixed(cells), cells, columns, most
+        (experiment.name, "observed"), "What was observed", caption + _fixed(cells), cells, columns, most
     )
+
+
+def _prediction(experiment: Experiment, most: int) -> Table | None:
+    rows = experiment.rows("ranking")
+    rows = rows[rows["kendall"].notna() & (rows["target"] != "complexity")]
+    columns = {
+        "bound": grid.bound(experiment.results),
+        **_naming(rows, ["dataset", "model"]),
+        "target": grid.exact("target"),
+        "τ": grid.slope("kendall", interval=False),
+        "τ, one key at a time": grid.slope("granulated_kendall", interval=False),
+        "worst sign error": grid.number("sign_error", 2),
+    }
+    caption = (
+        "Kendall's τ is 1 if a bound puts the runs in the order of their observed values, and 0 if the two are "
+        "unrelated. The second τ compares only runs that differ in one swept key. The sign error is the share of "
+        "pairs that the bound orders wrongly, under the change of one key that suits it least."
+    )
+    rows = rows.sort_values("kendall", ascending=False, kind="stable")
+    title = "Do the bounds rise and fall with what is observed?"
+    return grid.tabulated((experiment.name, "prediction"), title, caption, rows, columns, most)
 
 
 def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
@@ -149,11 +125,13 @@ def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
     for target, title in words.TARGETS.items():
         rows = ranking[ranking["target"] == target]
         columns = {
-            **_naming(rows, ["dataset", "model", *experiment.sweep]),
+            "bound": grid.bound(experiment.results),
+            **_naming(rows, ["dataset", "model", *(key for key in experiment.sweep if key in CLASS)]),
             "class": _class,
             "metric": grid.exact("metric"),
+            "holds in": grid.exact("holds"),
             "rank": grid.exact("rank"),
-            "bound": grid.bound(experiment.results),
+            "no rank, as": grid.exact("unranked"),
             "status": grid.exact("status"),
             "ratio": grid.number("ratio"),
             "vacuous": grid.share("vacuous_share"),
@@ -168,7 +146,10 @@ def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
                     f"observed_slope_{axis}", interval=target != "complexity"
                 )
         columns["rank correlation"] = grid.number("rank_correlation", 2)
-        caption = "The ratio is the geometric mean of bound over observed, and vacuous is a share of cells."
+        caption = "Bounds in expectation are ranked apart. "
+        caption += (
+            "The ratio is the geometric mean of bound over observed, and vacuous is a share of settings."
+        )
         if "n" in experiment.sweep:
             caption += (
                 " A bound is useful from the n at which it stops being vacuous; ~ marks an extrapolation."
@@ -211,10 +192,6 @@ def _fixed(rows: pd.DataFrame) -> str:
     ]
     said = words.settings((key, rows[key].iloc[0]) for key in keys)
     return f" Throughout: {said}." if said else ""
-
-
-def _target(row: Row) -> Cell:
-    return Cell(words.settings([("name", row["target"]), ("name", row["metric"])]))
 
 
 def _class(row: Row) -> Cell:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from boundlab.report.chart import Maths
 from boundlab.report.words import code_point
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma "
@@ -51,6 +52,7 @@ _SYMBOLS = {
         "…": r"\dots{}",
     },
     **{"–": "{--}", "—": "{---}", "‘": "{`}", "’": "{'}", "“": "{``}", "”": "{''}", "§": r"\S{}"},
+    "†": r"\ensuremath{{}^\dagger}",
     **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}"},
     **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}"},
 }
@@ -67,7 +69,21 @@ _PIECES = re.compile(
 
 
 def escape(text: str) -> str:
-    escaped = _PIECES.sub(_piece, unicodedata.normalize("NFD", " ".join(text.split())))
+    """Maths that the user asked for stays maths."""
+    if isinstance(text, Maths):
+        parts = re.split(r"(?<!\\)\$", text)
+        return "".join(
+            _maths(part) if i % 2 else _spaced(part.replace("\\$", "$")) for i, part in enumerate(parts)
+        )
+    return _spaced(" ".join(text.split()))
+
+
+def _maths(text: str) -> str:
+    return "$" + re.sub(r"[^ -~]|(?<!\\)[%#&]", lambda found: f"{{{_spaced(found[0])}}}", text) + "$"
+
+
+def _spaced(text: str) -> str:
+    escaped = _PIECES.sub(_piece, unicodedata.normalize("NFD", re.sub(r"\s", " ", text)))
     # Two hyphens or quotes would fuse into one sign, unless they are meant to.
     return re.sub(r"\{(?:-{2,3}|'')\}|([-'])(?=\1)", lambda found: found[0] + "{}" * bool(found[1]), escaped)
 

@@ -1,61 +1,50 @@
-"""The figures' type, colours, markers and dashes."""
+"""The colours, markers and dashes of curves, for figures and the page alike."""
 
+import colorsys
 from typing import Any
 
-import seaborn as sns
-
-from boundlab.report.chart import COLOURS, MARKERS, Look
+from boundlab.report.chart import Look
 
 INK = "#1a1a1a"
 GREY = "#666666"
 VACUOUS = "#f8efe4"
 ALARM = "#b00020"
-SMALL, TICK, LABEL, TITLE = 8.0, 8.5, 9.0, 9.5
-LEADING = 1.12
-FONTS = ["STIXGeneral", "DejaVu Sans"]
 
-# Seaborn's palette for colour-blind readers, strongest first, without its grey and its pale yellow.
-_COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 3, 2, 4, 1, 9, 5)]
-_MARKERS = ["s", "^", "D", "P", "<", "p", ">", "*", "h"]
+# The first are Okabe and Ito's, which colour-blind readers tell apart. Neighbours in the list differ most.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#b8479b", "#b58900", "#6a51c7", "#1aa3c4", "#8c564b"),
+    *("#e8608a", "#6b8e23", "#24408e", "#e08a1e", "#1f6b5c", "#a583db", "#a3262a", "#607d8b"),
+)
+MARKERS = ("s", "^", "D", "P", "<", "p", ">", "*", "h")
 _MARKER_SIZES = {"s": 4.0, "D": 3.6, "*": 6.5, "o": 3.4}
-_DASHES = {"solid": "-", "dashed": (0, (4, 2)), "dashdot": (0, (5, 1.3, 1, 1.3)), "dotted": (0, (1, 1.4))}
+#: Lengths of strokes and gaps, in line widths.
+DASHES = {"solid": (), "long": (7, 1.5), "dashed": (4, 2), "dashdot": (5, 1.3, 1, 1.3), "dotted": (1, 1.4)}
 
-RC: dict[Any, Any] = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper"),
-    # STIX comes with matplotlib, sits well beside Times.
-    "font.family": FONTS,
-    "mathtext.fontset": "stix",
-    "text.parse_math": False,
-    "text.hinting": "none",
-    "text.color": INK,
-    "font.size": LABEL,
-    "axes.labelsize": LABEL,
-    "axes.titlesize": TITLE,
-    "axes.titley": 1.0,
-    "axes.titlepad": 5,
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    **{f"{axis}tick.labelsize": TICK for axis in "xy"},
-    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
-    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
-    **{f"{axis}tick.major.pad": 2 for axis in "xy"},
-    "pdf.fonttype": 42,
-}
+
+def colour(look: Look) -> str:
+    """No two positions share a colour: past the list, hues advance by the golden angle."""
+    if not isinstance(look.colour, int):
+        return look.colour or INK
+    if look.colour < len(_COLOURS):
+        return _COLOURS[look.colour]
+    levels = colorsys.hls_to_rgb(look.colour * 0.381966 % 1, (0.32, 0.42, 0.37)[look.colour % 3], 0.65)
+    return "#" + "".join(f"{round(255 * level):02x}" for level in levels)
+
+
+def marker(look: Look) -> str:
+    """Matplotlib's name for the look's marker."""
+    return "o" if look.marker is None else MARKERS[look.marker % len(MARKERS)]
 
 
 def style(look: Look) -> dict[str, Any]:
     """A look as the keywords of a matplotlib line."""
-    colour = INK if look.colour is None else _COLOURS[look.colour % COLOURS]
-    marker = "o" if look.marker is None else _MARKERS[look.marker % MARKERS]
     return {
-        "color": colour,
-        "linestyle": _DASHES[look.dash],
-        "linewidth": 1.2 if look.dash == "solid" else 1.0,
-        "marker": marker,
-        "markersize": _MARKER_SIZES.get(marker, 4.8),
-        "markerfacecolor": "none" if look.hollow else colour,
-        "markeredgecolor": colour,
-        "markeredgewidth": 0.7,
+        "color": colour(look),
+        "linestyle": (0, DASHES[look.dash]) if DASHES[look.dash] else "-",
+        "linewidth": 1.7 if look.bold else 1.1,
+        "marker": marker(look) if look.marked else "none",
+        "markersize": _MARKER_SIZES.get(marker(look), 4.8),
+        "markerfacecolor": "white" if look.hollow else colour(look),
+        "markeredgecolor": colour(look),
+        "markeredgewidth": 0.8,
     }

@@ -1,9 +1,10 @@
-"""Axis limits and ticks, chosen once so that matplotlib need not measure and redraw."""
+"""Round limits and ticks for one axis."""
 
 import math
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+
+from boundlab.report.words import power
 
 #: Values beyond this are drawn as off the scale.
 LARGEST = 1e100
@@ -38,9 +39,9 @@ def ticks(low: float, high: float, log: bool, most: int = 6) -> tuple[list[float
                     stride = math.ceil(len(places) / most)
                     places = [place for place in places if round(math.log10(place)) % stride == 0]
                 return places, list(map(_power, places)) if places[-1] > 2e4 * places[0] else labels(places)
-    places = [
-        float(t) for t in MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= t <= high
-    ]
+    unit = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(m * unit for m in (1, 2, 5, 10, 20) if m * unit * most >= high - low)
+    places = [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
     return places, labels(places)
 
 
@@ -62,7 +63,7 @@ def at_points(x: np.ndarray, low: float, high: float, log: bool) -> tuple[list[f
 
 
 def labels(places: list[float]) -> list[str]:
-    """Decimals if all are short, else powers of ten in mathtext."""
+    """Decimals if all are short, else powers of ten."""
     if all(place == 0 or 0.999e-3 <= abs(place) < 1e5 for place in places):
         return [_plain(place) for place in places]
     return [_power(place) for place in places]
@@ -76,5 +77,4 @@ def _power(value: float) -> str:
     if value == 0:
         return "0"
     mantissa, exponent = f"{value:.5e}".split("e")
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}{{\\times}}"
-    return f"${factor}10^{{{int(exponent)}}}$"
+    return power("" if float(mantissa) == 1 else f"{float(mantissa):g}", int(exponent))

@@ -1,173 +1,163 @@
-"""What a study found, in plain sentences."""
+"""Whether the bounds hold, in plain sentences."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from boundlab.analysis import audit
+from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
-from boundlab.report.experiment import Experiment, groups
-from boundlab.report.results import CLASS, Results
+from boundlab.report.experiment import groups
+from boundlab.report.results import Results
 
-_MOST_SERIES = 6
+_VERDICTS = ("refuted", "suspect", "not refuted", "never tested")
+_MOST_CAVEATS = 8
+#: The summary counts the bounds that could be this many times smaller and still pass.
+_LOOSE = 10
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Finding:
     headline: str
     details: list[str] = field(default_factory=list)
     alarming: bool = False
+    bound: str | None = None
 
 
-def study_verdicts(results: Results) -> list[Verdict]:
-    """Refutations first, then diverged runs, the user's own bounds, and how much is vacuous."""
-    audited = {row["bound"]: row for row in audit.verdicts(results.tables["audit"]).to_dict("records")}
-    own = [name for name, bound in results.declared.items() if not bound["built_in"]]
-    return [
-        *_audit(results, audited),
-        *_divergence(results.tables["runs"]),
-        *(_own_bound(results, name, audited.get(name)) for name in own),
-        *_vacuity(results.tables["bounds"]),
-    ]
+@dataclass(frozen=True)
+class Verdicts:
+    results: Results
 
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """The rows of bounds.csv in which a bound claims an inequality, and gives a number."""
+        rows = self.results.tables["bounds"]
+        return rows[rows["status"].isin(CLAIMS) & rows["value"].notna()]
 
-def _audit(results: Results, audited: dict[str, Any]) -> Iterator[Verdict]:
-    if not audited:
-        yield Verdict("No bound was audited.", ["Violations are tested only under population sampling."])
-        return
-    standing = [row for row in audited.values() if row["verdict"] != "refuted"]
-    for row in audited.values():
-        if row["verdict"] == "refuted":
+    @cached_property
+    def of(self) -> dict[str, dict[str, Any]]:
+        """The audit's summary of each bound that has such rows, the worst verdicts first."""
+        rows = verdicts(self.results.tables).to_dict("records")
+        return {row["bound"]: row for row in sorted(rows, key=lambda row: _VERDICTS.index(row["verdict"]))}
+
+    @cached_property
+    def doubted(self) -> dict[str, str]:
+        """The bounds that are refuted or suspect, with that word."""
+        return {name: row["verdict"] for name, row in self.of.items() if row["verdict"] in _VERDICTS[:2]}
+
+    @cached_property
+    def breaking(self) -> set[str]:
+        """The codes of the caveats under which an assumption fails."""
+        rows = self.results.tables["caveats"]
+        return set(rows.loc[rows["breaks"].isin([True]), "caveat"])
+
+    @cached_property
+    def _at_edge(self) -> dict[str, pd.DataFrame]:
+        rows = self.results.tables["bounds"]
+        return dict(list(rows[rows["grid_edge"] & rows["value"].notna()].groupby("bound")))
+
+    def sentences(self, name: str) -> list[str]:
+        """What the audit found of one bound, and what limits that finding."""
+        said = [_finding(self.of[name], self.results.config["delta"])] if name in self.of else []
+        if (edge := self._at_edge.get(name)) is not None:
+            said.append(
+                f"In {words.counted(len(edge), 'setting')} its best choice ({edge['chosen'].iloc[-1]}) lies at the "
+                "edge of its grid, so the value may say more about the grid than about the model."
+            )
+        return said
+
+    def overall(self) -> Finding:
+        """How many bounds have each verdict, and how much passing is worth."""
+        rows, counts = list(self.of.values()), Counter(row["verdict"] for row in self.of.values())
+        untested = Counter(row["untested"] for row in rows if row["verdict"] == "never tested")
+        why = [f"Why not tested: {'; '.join(reason for reason, _ in untested.most_common(3))}."] * bool(
+            untested
+        )
+        if not rows:
+            return Finding("No bound gave a number, so none was tested.")
+        if counts["never tested"] == len(rows):
+            return Finding("No bound was tested, so none could be refuted.", why + self._vacuity())
+        tally = words.listed(f"{counts[verdict]:,} {verdict}" for verdict in _VERDICTS if counts[verdict])
+        headline = f"Verdicts on the {words.counted(len(rows), 'bound')} with a number: {tally}."
+        if not self.doubted:
+            rest = f", and {counts['never tested']:,} could not be" * bool(untested)
             headline = (
-                f"The bound “{results.label(row['bound'])}” on the {words.TARGETS[row['target']]} is refuted."
+                f"No bound is refuted: {counts['not refuted']:,} passed a test{rest and rest + ' tested'}."
             )
-            yield Verdict(headline, [_refutation(row)], alarming=True)
-    if standing:
-        powerful = sum(row["power"] >= audit.POWER for row in standing)
-        other = "" if len(standing) == len(audited) else "other "
-        details = [
-            f"The audit tested {words.counted(len(standing), f'{other}bound')}, {powerful:,} of them with a power "
-            f"of at least {words.share(audit.POWER)}. Not refuted does not mean true: a bound that is far above "
-            "the observed value cannot be caught on these data."
-        ]
-        yield Verdict(f"No {other}bound was refuted.", details)
-
-
-def _refutation(row: dict[str, Any]) -> str:
-    how = (
-        f"It was violated in {row['violations']:,} of {words.counted(row['runs'], 'run')}"
-        if row["holds"] == "probability"
-        else "Its mean lies below the observed mean"
-    )
-    where = f"{row['refuted_cells']:,} of {words.counted(row['cells'], 'cell')}"
-    return f"{how}, beyond chance in {where} (adjusted p = {words.number(row['p_adjusted'], 2)})."
-
-
-def _divergence(runs: pd.DataFrame) -> Iterator[Verdict]:
-    if count := runs["diverged"].sum():
-        places = groups(runs[runs["diverged"]], ["experiment", "dataset", "model"])
-        where = words.listed(f"{len(rows):,} in ({name})" for name, rows in places)
-        detail = (
-            f"There are {where}. Means leave them out, figures mark them with a cross, and tables count them."
+        loose = sum(row["verdict"] == "not refuted" and row["headroom"] > _LOOSE for row in rows)
+        details = ["Not refuted does not mean true."] * bool(counts["not refuted"])
+        details += [f"Of those that passed, {loose:,} would also pass if {_LOOSE} times smaller."] * bool(
+            loose
         )
-        yield Verdict(f"{count:,} of {words.counted(len(runs), 'run')} diverged.", [detail], alarming=True)
+        return Finding(headline, details + why + self._vacuity())
 
-
-def _own_bound(results: Results, name: str, audited: dict[str, Any] | None) -> Verdict:
-    bound, bounds = results.declared[name], results.tables["bounds"]
-    rows = bounds[bounds["bound"] == name]
-    subject = f"Your {'bound' if bound['status'] in CLAIMS else bound['status']} “{bound['label']}”"
-    if rows["value"].isna().all():
-        reasons = (
-            words.listed(rows["skipped"].dropna().unique(), 3) or "no experiment has its task or lists it"
+    def _vacuity(self) -> list[str]:
+        always = self.claims.groupby("bound")["vacuous"].all()
+        return [f"Vacuous in every setting: {words.part(always.sum(), len(always), 'bound')}."] * bool(
+            always.any()
         )
-        return Verdict(f"{subject} gave no number.", [f"Why: {reasons}."], alarming=True)
-    rows = rows[rows["value"].notna()]
-    seen = rows[rows["observed"] > 0]
-    ratios = seen["value"] / seen["observed"]
-    target = words.target(bound["target"], bound["metric"])
-    headline = f"{subject} has no positive observed {target} to be compared with."
-    if len(ratios):
-        span = " to ".join(dict.fromkeys(words.number(ratio) for ratio in (ratios.min(), ratios.max())))
-        headline = f"{subject} is {span} times the observed {target}."
-    details, below = [], int((ratios < 1).sum()) * (bound["status"] in CLAIMS)
-    if bound["status"] in CLAIMS:
-        details.append(
-            f"It is vacuous in {rows['vacuous'].eq(True).sum():,} of {words.counted(len(rows), 'cell')}."
-        )
-        if below:
-            details.append(f"It lies below the observed mean in {words.counted(below, 'cell')}.")
-        if audited is None:
-            details.append("It was not audited: that needs population sampling.")
-        elif audited["verdict"] != "refuted":
-            details.append(f"It is not refuted, with a power of {words.share(audited['power'])}.")
-    ranking = results.tables["ranking"]
-    series = ranking[ranking["bound"] == name]
-    if not below and len(ranks := series["rank"].dropna()):
-        details.append(
-            f"It is the tightest in {(ranks == 1).sum():,} of {words.counted(len(ranks), 'comparison')}."
-        )
-    if slower := series["slower_than_claimed"].eq(True).sum():
-        details.append(
-            f"The observed value falls more slowly in n than it claims in {words.counted(slower, 'sweep')}."
-        )
-    return Verdict(headline, details, alarming=bool(below))
 
+    def caveats(self) -> Iterator[Finding]:
+        """One for each kind and data set, in the words of its last setting. Failed assumptions come first."""
+        rows = self.results.tables["caveats"].sort_values("breaks", ascending=False, kind="stable")
+        found = list(groups(rows, ["caveat", "dataset"]))
+        for _, group in found[:_MOST_CAVEATS]:
+            last, breaks = group.iloc[-1], group["caveat"].iloc[-1] in self.breaking
+            kind = "An assumption fails" if breaks else "Take care"
+            names = words.listed(f"“{name}”" for name in group["experiment"].unique())
+            details = [f"This concerns {words.counted(len(group), 'setting')} of {names}."]
+            details += ["Bounds that rest on it need not hold there."] * breaks
+            yield Finding(f"{kind} on {last['dataset']}. {last['sentence']}", details, breaks)
+        if rest := found[_MOST_CAVEATS:]:
+            breaks = any(group["caveat"].iloc[0] in self.breaking for _, group in rest)
+            yield Finding(f"caveats.csv has {words.counted(len(rest), 'more caveat')}.", alarming=breaks)
 
-def _vacuity(bounds: pd.DataFrame) -> Iterator[Verdict]:
-    claims = bounds[bounds["status"].isin(CLAIMS) & bounds["value"].notna()]
-    if len(claims):
-        vacuous = claims["vacuous"].eq(True)
-        always = vacuous.groupby(claims["bound"]).all()
-        detail = (
-            "A vacuous bound says no more than is known without it. "
-            f"Vacuous in every cell: {always.sum():,} of {words.counted(len(always), 'bound')}."
-        )
-        yield Verdict(f"{words.share(vacuous.mean())} of {len(claims):,} bound values are vacuous.", [detail])
-
-
-def experiment_verdicts(experiment: Experiment) -> list[Verdict]:
-    """For each model or class: how the observed value moves, and the tightest bound on each target.
-
-    A bound that is refuted, or lies below the observations, is not praised as tight.
-    """
-    ranking, audited = experiment.rows("ranking"), experiment.results.tables["audit"]
-    refuted = ranking["bound"].isin(audited.loc[audited["verdict"] == "refuted", "bound"])
-    ranking = ranking[
-        ranking["rank"].notna() & (ranking["ratio"] >= 1) & ~refuted & (ranking["class"] != "cover")
-    ]
-    series = list(groups(ranking[ranking["target"] != "complexity"], ["dataset", "model", *experiment.sweep]))
-    if not series or experiment.settings.get("complexity"):
-        ranking = ranking[(ranking["class"] != "local") | (ranking["level"] == ranking["level"].max())]
-        for _, rows in groups(ranking[ranking["target"] == "complexity"], ["dataset", "model", *CLASS]):
-            first = rows.iloc[0]
-            series.append((f"{first['dataset']}, {words.function_class(first)}", rows))
-    found = [Verdict(name, list(_findings(experiment.results, rows))) for name, rows in series[:_MOST_SERIES]]
-    if len(series) > _MOST_SERIES:
-        found.append(Verdict(f"{len(series) - _MOST_SERIES:,} more", ["See the experiment's tables."]))
-    return found
-
-
-def _findings(results: Results, ranking: pd.DataFrame) -> Iterator[str]:
-    for target in words.TARGETS:
-        for _, rows in groups(ranking[ranking["target"] == target], ["metric"]):
-            best = rows.sort_values("rank", kind="stable").iloc[0]
-            what = words.target(target, best["metric"])
-            for axis in "nc" if target in ("gap", "excess", "complexity") else "":
-                if not words.is_blank(best[key := f"observed_slope_{axis}"]):
-                    # A complexity's interval needs its Monte Carlo error, which only its figure takes in.
-                    ends = [] if target == "complexity" else [best[f"{key}_low"], best[f"{key}_high"]]
-                    yield f"The observed {what} has slope {words.slope(best[key], *ends)} in {axis}."
-            label, ratio, share = (
-                results.label(best["bound"]),
-                words.number(best["ratio"]),
-                best["vacuous_share"],
+    def divergence(self) -> Iterator[Finding]:
+        runs = self.results.tables["runs"]
+        if count := runs["diverged"].sum():
+            places = groups(runs[runs["diverged"]], ["experiment", "dataset", "model"])
+            where = words.listed(f"{len(rows):,} in ({name})" for name, rows in places)
+            detail = f"There are {where}. Means leave them out, figures mark them with a cross, and tables count them."
+            yield Finding(
+                f"{count:,} of {words.counted(len(runs), 'run')} diverged.", [detail], alarming=True
             )
-            if (rows["vacuous_share"] == 1).all():
-                yield f"Every bound on the {what} is vacuous. The least is “{label}”, {ratio} times the observed."
-            else:
-                vacuous = f"vacuous in {words.share(share)} of cells" if share else "never vacuous"
-                yield f"Tightest on the {what}: “{label}”, {ratio} times the observed and {vacuous}."
+
+    def prediction(self, name: str) -> list[str]:
+        """Whether a bound rises and falls with what it bounds."""
+        rows = self.results.tables["ranking"]
+        taus = rows.loc[rows["bound"] == name, "kendall"].dropna()
+        span = words.span(taus, words.slope)
+        return [
+            f"Kendall's τ between it and the observed value is {span}; 1 would be the same order."
+        ] * bool(span)
+
+
+def _finding(row: dict[str, Any], delta: float) -> str:
+    if row["verdict"] == "never tested":
+        return f"It was never tested: {row['untested']}."
+    why = "" if words.is_blank(row["inexact"]) else f": {row['inexact']}"
+    if row["verdict"] == "not refuted":
+        test = "an exact test" if row["exact"] else "an approximate test"
+        passed = f"It passed {test} in {words.counted(row['cells'], 'setting')}"
+        no_exact = f" No exact test was possible{why}." * (not row["exact"])
+        if words.is_blank(row["headroom"]):
+            return f"{passed}, which does not show that it is true.{no_exact}"
+        if math.isinf(row["headroom"]):
+            return f"{passed}, but so would any positive multiple of it.{no_exact}"
+        return (
+            f"{passed}, but would also pass if up to {words.times(row['headroom'])} times smaller.{no_exact}"
+        )
+    where = words.part(row["refuted_cells"] or row["suspect_cells"], row["cells"], "tested setting")
+    if row["verdict"] == "suspect":
+        count = words.counted(row["suspect_cells"], "setting")
+        return f"It lies too low in {count}, by an approximate test. That does not refute it{why}."
+    chance = f"(exact test, adjusted p = {words.number(row['p_adjusted'], 2)})"
+    if row["holds"] == "expectation":
+        return f"The observed mean exceeds it beyond chance in {where} {chance}."
+    runs = f"{int(row['violations']):,} of {words.counted(row['runs'], 'run')}"
+    return f"It was violated in {runs}, more often than δ = {delta:g} allows in {where} {chance}."

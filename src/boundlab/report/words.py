@@ -5,7 +5,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -17,7 +17,29 @@ TARGETS = {
     "excess": "excess risk",
     "risk": "risk",
     "error": "test error",
+    "optimisation": "optimisation error",
     "complexity": "Rademacher complexity",
+}
+
+#: What each target is, for a reader who has not met it.
+MEANINGS = {
+    "gap": "the mean loss on new data minus that on the training sample",
+    "excess": "how far the model's objective on new data lies above that of the best possible weights",
+    "risk": "the mean loss on new data",
+    "error": "the mean error of the predictions on new data",
+    "optimisation": "how far the training objective lies above its minimum",
+    "complexity": "how well a class of functions can fit random signs",
+}
+
+#: The same for each class of functions whose complexity can be measured.
+CLASSES = {
+    "doubly_indexed": "Linear scores with weights in a ball, with a random sign for each example and each output.",
+    "labelled": "Linear scores with weights in a ball, with one random sign for each example, at its label.",
+    "extended": "Linear scores with weights in a ball, on all pairs of an example and an output.",
+    "loss": "The losses of all linear models with weights in a ball.",
+    "local": "The losses of the linear models whose excess risk is at most a level Λ.",
+    "cover": "A finite set of weights whose scores come within ε of those of any weights in a ball.",
+    "factor_graph": "The scores of a structured model, with a random sign for each factor and each of its labellings.",
 }
 
 _AXES = {
@@ -25,6 +47,7 @@ _AXES = {
     "c": "outputs c",
     "lambda": "penalty weight λ",
     "passes": "passes T/n",
+    "label_noise": "label noise",
     "level": "level Λ",
     "epsilon": "scale ε",
     "draws": "Monte Carlo draws",
@@ -52,8 +75,19 @@ def number(value: Any, digits: int = 3) -> str:
         if -4 <= int(exponent) < 6:
             text = f"{value:,.{max(0, digits - 1 - int(exponent))}f}"
         else:
-            text = f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+            text = power(mantissa, int(exponent))
     return text.replace("-", "−")
+
+
+def power(mantissa: str, exponent: int) -> str:
+    """Such as 3×10⁻⁵, or 10⁻⁵ with no mantissa."""
+    return f"{mantissa.replace('-', '−')}{'×' * bool(mantissa)}10{str(exponent).translate(_SUPERSCRIPTS)}"
+
+
+def times(ratio: float) -> str:
+    """A ratio, which reads as 1 only if it is exactly that."""
+    digits = next((digits for digits in range(3, 17) if float(f"{ratio:.{digits}g}") != 1), 3)
+    return number(ratio, digits)
 
 
 def exact(value: Any) -> str:
@@ -102,6 +136,8 @@ def target(name: str, metric: Any = None) -> str:
     """What is observed, in words."""
     if is_blank(metric):
         return TARGETS[name]
+    if metric == "hamming_without_one":
+        return f"Hamming {TARGETS[name]} of a refit without one example"
     measure = (
         metric.removesuffix("_error")
         .replace("hamming", "Hamming")
@@ -109,6 +145,30 @@ def target(name: str, metric: Any = None) -> str:
         .replace("_", " ")
     )
     return f"{measure} {TARGETS[name]}"
+
+
+def short_target(name: str, metric: Any = None) -> str:
+    return target(name, metric).replace("generalization ", "").replace("Rademacher ", "")
+
+
+def holds(kind: str, delta: float) -> str:
+    return "in expectation" if kind == "expectation" else f"with probability {1 - delta:.12g}"
+
+
+def claim(bound: Mapping[str, Any], delta: float) -> str:
+    """What a declaration says of its bound, in a sentence or two."""
+    quantity, status = target(bound["target"], bound["metric"]), bound["status"]
+    if status == "rate":
+        return f"A rate: the shape of the {quantity}, drawn through one observed point. It is not a bound."
+    if status == "estimate":
+        return f"An estimate of the {quantity}, which claims no inequality."
+    basis = {"cited": "cited, with a constant that was not checked", "conjecture": "a conjecture"}
+    return f"An upper limit on the {quantity}, {holds(bound['holds'], delta)}. It is {basis.get(status, status)}."
+
+
+def opening(text: str) -> str:
+    """The text as the start of a sentence."""
+    return text[:1].upper() + text[1:]
 
 
 def settings(pairs: Iterable[tuple[str, Any]]) -> str:
@@ -142,6 +202,26 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def span(values: Iterable[float], write: Callable[[float], str] = number) -> str:
+    """Such as "1.20 to 3.40", or one number if both ends read the same."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(write, ordered[:1] + ordered[-1:])))
+
+
+def part(count: int, total: int, noun: str) -> str:
+    """Such as "2 of 3 settings", "all 3 settings" or "the one setting"."""
+    if count == total:
+        return {1: f"the one {noun}", 2: f"both {noun}s"}.get(total, f"all {counted(total, noun)}")
+    return f"{count:,} of {counted(total, noun)}"
+
+
+def spread_out(places: list[float], most: int) -> list[float]:
+    """At most `most` of the places, evenly spaced from the first to the last."""
+    if len(places) <= most:
+        return places
+    return [places[round(i * (len(places) - 1) / (most - 1))] for i in range(most)]
 
 
 def counted(count: float, noun: str) -> str:

@@ -1,8 +1,8 @@
 """Where each bound applied in a study's results, and why it did not."""
 
 from boundlab.bounds.registry import Bound, all_bounds
-from boundlab.report.results import read_table
 from boundlab.study.study import Study
+from boundlab.tables.files import read_table
 
 
 def applicability(study: Study) -> dict[str, list[str]]:

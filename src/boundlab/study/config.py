@@ -11,6 +11,7 @@ from boundlab.complexity.spec import ComplexitySpec
 from boundlab.data.sampling import Sampling
 from boundlab.data.spec import DataSpec
 from boundlab.errors import InputError, unknown
+from boundlab.report.spec import FigureSpec
 from boundlab.settings import Settings
 
 MAX_CELLS = 100_000
@@ -94,6 +95,8 @@ class Config(Settings):
     datasets: dict[Name, DataSpec] = Field(min_length=1)
     models: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     experiments: dict[Name, Experiment] = Field(min_length=1)
+    figures: dict[Name, FigureSpec] = Field(default_factory=dict)
+    report: Literal["brief", "full"] = "brief"
 
     @field_validator("name")
     @classmethod
@@ -110,7 +113,7 @@ class Config(Settings):
 
     def recorded(self) -> dict[str, Any]:
         """What results keep of their study: all that can change a number."""
-        return self.model_dump(mode="json", exclude={"batch", "model_megabytes"})
+        return self.model_dump(mode="json", exclude={"batch", "model_megabytes", "figures", "report"})
 
 
 def check_references(config: Config) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from boundlab.tracking.code import PACKAGE, code_digest
 
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "scikit-learn", "pandas")
-DRAWING_LIBRARIES = ("matplotlib", "seaborn", "jinja2")
+DRAWING_LIBRARIES = ("matplotlib", "jinja2", "latex2mathml")
 #: Variables that make numba, numpy or BLAS use other instructions than the processor's best.
 _CPU_SETTINGS = ("NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
 

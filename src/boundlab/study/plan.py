@@ -21,7 +21,6 @@ from boundlab.tracking import reads
 #: How long a batch should last, so that starting or queueing it is a small part of its cost.
 LOCAL_SECONDS = 30.0
 CLUSTER_SECONDS = 600.0
-_DRAWN_TOGETHER = 3  # experiments in one job: importing seaborn takes longer than drawing one
 _RUN_COST = Cost(2e-3, 12e3)  # of holding one run's facts and evaluating every bound on them
 
 
@@ -149,19 +148,23 @@ def _report(
     study: Study, jobs: Jobs, tables: str, measured: dict[str, list[dict[str, Any]]], runs: int
 ) -> str:
     drawing, cost = library_versions(DRAWING_LIBRARIES), Cost(6, 100e6 + 2e3 * runs)
-    names = list(measured)
+    full = study.config.report == "full"
+    asked: dict[str, dict[str, Any]] = {"draw the figures": {"full": full}}
+    for name, spec in study.config.figures.items():
+        asked[f"draw the figure {name}"] = {
+            "name": name,
+            "spec": spec.model_dump(mode="json", exclude_unset=True),
+        }
     figures = [
         jobs.add(
             "figures",
-            jobs.key("figures", [tables, group, drawing]),
-            f"draw the figures of {', '.join(group)}",
-            {"tables": tables, "experiments": group},
+            jobs.key("figures", [tables, what, drawing]),
+            message,
+            {"tables": tables, **what},
             [tables],
             cost=cost,
         )
-        for group in (
-            names[first : first + _DRAWN_TOGETHER] for first in range(0, len(names), _DRAWN_TOGETHER)
-        )
+        for message, what in asked.items()
     ]
     kept = [
         cell
@@ -169,7 +172,7 @@ def _report(
         if study.config.experiments[name].keep_weights
         for cell in cells
     ]
-    arguments = {"tables": tables, "figures": figures, "kept": kept}
+    arguments = {"tables": tables, "figures": figures, "kept": kept, "full": full}
     inputs = [tables, *figures, *(batch for cell in kept for batch in cell["batches"])]
     return jobs.add(
         "report", jobs.key("report", [tables, figures]), "write the report", arguments, inputs, cost=cost

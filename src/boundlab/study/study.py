@@ -7,6 +7,7 @@ from typing import Any
 
 from boundlab.bounds.registry import selected
 from boundlab.learners.registry import check_keys
+from boundlab.report.spec import check_figures
 from boundlab.study.config import Config, check_references
 from boundlab.study.definitions import defined_by, estimator
 from boundlab.study.job import Defined
@@ -59,6 +60,7 @@ def open_study(file: Path, overrides: Mapping[str, Any] | None = None, root: Pat
     for name, entry in config.models.items():
         with under_key(f"models.{name}"):
             check_keys(entry)
+    check_figures(config.figures, config.recorded())
     return Study(file.resolve(), root, config, defined, sources)
 
 

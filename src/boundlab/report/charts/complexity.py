@@ -1,15 +1,16 @@
 """Measured Rademacher complexities against their bounds, and the convergence of the estimates."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from boundlab.report import words
+from boundlab.report import comparison, words
 from boundlab.report.chart import Chart, Curve, Look, Panel, batches
 from boundlab.report.charts import curves as made
-from boundlab.report.charts.curves import Looks, column_of
+from boundlab.report.charts.curves import column_of
+from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import Experiment, View, groups, side_by_side
 from boundlab.report.results import CLASS
 
@@ -17,22 +18,35 @@ _MOST_CURVES = 6
 
 
 def charts(experiment: Experiment) -> Iterator[Chart]:
+    """For each axis, all classes in one figure."""
+    for axis in _axes(experiment):
+        if found := list(comparisons(experiment, axis)):
+            panels = [each.panel(each.chosen(featured=True), slopes=True) for each in found]
+            yield Chart(
+                name=("complexity", *filter(None, [axis])),
+                title=f"Complexity and its bounds{f' against {words.symbol(axis)}' if axis else ''}",
+                caption=comparison.caption(found, panels),
+                panels=panels,
+            )
+
+
+def all_comparisons(experiment: Experiment) -> Iterator[Comparison]:
+    return (each for axis in _axes(experiment) for each in comparisons(experiment, axis))
+
+
+def _classes(experiment: Experiment) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The classes that are measured at one scale, and their bounds."""
     measured, bounds = experiment.rows("complexity"), experiment.rows("bounds")
     measured = measured[~measured["class"].isin(["local", "cover"])]
     if measured.empty:
-        return
-    measured, bounds = _named(experiment, measured, bounds[bounds["target"] == "complexity"])
-    axes = axes_of(experiment, measured)
-    if experiment.axes and not axes and not experiment.settings.get("complexity"):
-        return  # one value of the default class, unrelated to the sweep: the table has it
-    looks = Looks()
-    for axis in axes or (None,):
-        others = [key for key in axes if key != axis]
-        rows, held = experiment.held(measured, others)
-        limits = experiment.held(bounds, others)[0]
-        yield _against_bounds(experiment, rows, limits, axis, looks, held)
-        if axis == "c":
-            yield _growth(experiment, rows, held)
+        return measured.assign(name=""), bounds.iloc[:0].assign(name="")
+    return _named(experiment, measured, bounds[bounds["target"] == "complexity"])
+
+
+def _axes(experiment: Experiment) -> Sequence[str | None]:
+    """None at all for one value of the default class that is unrelated to the sweep: the table has it."""
+    axes = axes_of(experiment, experiment.rows("complexity"))
+    return axes or [None] * bool(experiment.settings.get("complexity") or not experiment.axes)
 
 
 def axes_of(experiment: Experiment, measured: pd.DataFrame) -> list[str]:
@@ -71,64 +85,40 @@ def estimate_curve(view: View, rows: pd.DataFrame, label: str, look: Look) -> Cu
     return made.with_slope(view, curve, column_of(rows, "stderr"))
 
 
-def _against_bounds(
-    experiment: Experiment,
-    measured: pd.DataFrame,
-    bounds: pd.DataFrame,
-    axis: str | None,
-    looks: Looks,
-    held: str,
-) -> Chart:
+def comparisons(experiment: Experiment, axis: str | None) -> Iterator[Comparison]:
+    """One for each class on an axis, or for a few classes side by side."""
+    measured, bounds = _classes(experiment)
+    if measured.empty:
+        return
+    others = [key for key in axes_of(experiment, measured) if key != axis]
+    (measured, held), (bounds, _) = experiment.held(measured, others), experiment.held(bounds, others)
     rows = pd.concat([measured, bounds[bounds["name"].isin(measured["name"])]])
-    views = (
-        side_by_side(rows, ["dataset"], ["name"])
-        if axis is None
-        else experiment.views(rows, axis, ["dataset", "name"])
-    )
-    panels = []
-    for view in views:
-        own, limits = view.rows[~view.rows["is_bound"]], view.rows[view.rows["is_bound"]]
-        names = made.chosen_bounds(experiment, view, limits)
-        vacuous = axis and limits.loc[limits["bound"].isin(names), "vacuous"].eq(True).any()
-        curves = made.bound_curves(experiment, view, limits, names, looks, fit=True)
-        bracketed = (own["class"] == "loss").all()
-        found = [estimate_curve(view, own, "ascent, in its bracket" if bracketed else "measured", Look())]
+    on_axis = experiment.views(rows, axis, ["dataset", "name"])
+    for view in side_by_side(rows, ["dataset"], ["name"]) if axis is None else on_axis:
+        own, note = view.rows[~view.rows["is_bound"]], held + made.drift_note(measured, axis)
+        if (bracketed := own["class"] == "loss").any():
+            note += (
+                " The supremum over a loss class is only bracketed: black is the best value that ascent found, and"
+                " the band reaches the smallest proved upper end."
+            )
+        found = [
+            estimate_curve(view, own, "ascent, in its bracket" if bracketed.all() else "measured", Look())
+        ]
         if (own["class"] == "extended").any():
-            worst = own.assign(
-                estimate=own["worst_upper"], lower=own["worst_lower"], upper=own["worst_upper"]
-            )
+            ends = {"estimate": own["worst_upper"], "lower": own["worst_lower"], "upper": own["worst_upper"]}
+            look = Look(None, 1, "dotted", hollow=True)
             found.insert(
-                0,
-                estimate_curve(
-                    view, worst.assign(stderr=0), "worst case, in its bracket", Look(None, 1, "dotted", True)
-                ),
+                0, estimate_curve(view, own.assign(**ends, stderr=0), "worst case, in its bracket", look)
             )
-        panels.append(
-            view.panel(
-                "Rademacher complexity",
-                curves + found,
-                trivial=made.trivial_level(limits) if vacuous else None,
-                marks=made.crossing(experiment, view, curves),
-            )
-        )
-    caption = "The mean over draws, in black, with its rigorous interval."
-    if (measured["class"] == "loss").any():
-        caption += (
-            " The supremum over a loss class is only bracketed: black is the best value that ascent found, and"
-            " the band reaches the smallest proved upper end."
-        )
-    if any(panel.trivial for panel in panels):
-        caption += " A bound in the shaded region is vacuous."
-    return Chart(
-        name=("complexity", *filter(None, [axis])),
-        title=f"Complexity and its bounds{f' against {words.symbol(axis)}' if axis else ''}",
-        caption=caption + held + (made.drift_note(measured, axis) if panels else ""),
-        panels=panels,
-    )
+        yield Comparison(experiment, view, "complexity", None, found, note)
 
 
-def _growth(experiment: Experiment, measured: pd.DataFrame, held: str) -> Chart:
-    """The loss classes of one data set together, so that their growth can be compared."""
+def growth(experiment: Experiment) -> Iterator[Chart]:
+    """The loss classes of one data set together, so that their growth with c can be compared."""
+    axes = axes_of(experiment, experiment.rows("complexity"))
+    if "c" not in axes:
+        return
+    measured, held = experiment.held(_classes(experiment)[0], [key for key in axes if key != "c"])
     panels: list[Panel] = []
     for view in experiment.views(measured[measured["class"] == "loss"], "c", ["dataset"]):
         classes = [rows for _, rows in groups(view.rows, ["name"])]
@@ -143,7 +133,7 @@ def _growth(experiment: Experiment, measured: pd.DataFrame, held: str) -> Chart:
             panels.append(
                 view.panel("complexity found by ascent", batch, title=", ".join([view.title, *common]))
             )
-    return Chart(
+    yield Chart(
         name=("growth", "c"),
         title="Growth of the loss classes with c",
         caption="The lower ends of the brackets, with the fitted exponent of c and its 95% interval: 0.5 for "

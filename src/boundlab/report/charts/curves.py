@@ -1,8 +1,6 @@
-"""Curves from the rows of a view: means over repeats, bounds, and their fitted slopes."""
+"""Curves from the rows of a view: means over repeats, their fitted slopes, and where two of them cross."""
 
-from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +8,11 @@ import pandas as pd
 from boundlab.analysis.slopes import fit_slope
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
-from boundlab.report.chart import COLOURS, MARKERS, Curve, Look, Mark
+from boundlab.report.chart import Curve, Look, Mark
 from boundlab.report.experiment import Experiment, View
 
-MOST_BOUNDS = 8
-
-_DASHES = {"proved": "solid", "cited": "dashdot", "rate": "dashed", "estimate": "dotted"}
+#: Axes that follow one run through its training, whose points are not independent.
+_STAGES = ("passes", "checkpoint")
 
 
 def mean_curve(
@@ -43,7 +40,7 @@ def spread(mean: np.ndarray, deviation: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def with_slope(view: View, curve: Curve, errors: np.ndarray | None = None) -> Curve:
     """The curve with its log-log slope; with standard `errors`, also the slope's interval."""
-    fit = fit_slope(curve.x, curve.y, errors) if view.is_logarithmic and view.axis != "passes" else None
+    fit = fit_slope(curve.x, curve.y, errors) if view.is_logarithmic and view.axis not in _STAGES else None
     if fit is None:
         return curve
     text = words.slope(fit.slope) if errors is None else words.slope(fit.slope, fit.low, fit.high)
@@ -54,60 +51,11 @@ def column_of(rows: pd.DataFrame, name: str) -> np.ndarray:
     return rows[name].to_numpy(float, na_value=np.nan)
 
 
-def chosen_bounds(experiment: Experiment, view: View, rows: pd.DataFrame) -> list[str]:
-    """The bounds that a panel shows: the user's own, then the tightest, then the featured or listed ones."""
-    declared = experiment.results.declared
-    # At a single place a rate is the observation itself.
-    rows = rows[rows["value"].notna() & ((rows["status"] != "rate") | (view.axis is not None))]
-    present = list(rows["bound"].unique())
-    own = [name for name in present if not declared[name]["built_in"]]
-    claims = rows[rows["status"] == "proved"]
-    winners = claims.sort_values("value", kind="stable").drop_duplicates("x").sort_values("x")
-    tightest = list(winners["bound"].iloc[-1:] if view.axis else winners["bound"])
-    wanted = [name for name in present if declared[name]["featured"] or experiment.settings.get("bounds")]
-    kept = list(dict.fromkeys([*own, *tightest, *wanted] or present))[:MOST_BOUNDS]
-    return [name for name in present if name in kept]
-
-
-class Looks:
-    """Gives each bound's label a colour and a marker that it keeps throughout an experiment."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, tuple[int, int]] = {}
-
-    def of(self, bounds: list[dict[str, Any]]) -> list[Look]:
-        """The looks of one panel's bounds. A new one takes the colour and marker that the panel uses least."""
-        labels = [bound["label"] for bound in bounds]
-        keys = [bound["label" if labels.count(bound["label"]) == 1 else "name"] for bound in bounds]
-        for key in keys:
-            if key not in self._known:
-                here = [self._known[other] for other in keys if other in self._known]
-                self._known[key] = self._rarest(here, 0, COLOURS), self._rarest(here, 1, MARKERS)
-        return [
-            Look(*self._known[key], _DASHES[bound["status"]], hollow=bound["status"] != "proved")
-            for key, bound in zip(keys, bounds, strict=True)
-        ]
-
-    def _rarest(self, here: list[tuple[int, int]], part: int, count: int) -> int:
-        near, anywhere = (Counter(look[part] for look in looks) for looks in (here, self._known.values()))
-        return min(range(count), key=lambda choice: (near[choice], anywhere[choice]))
-
-
-def bound_curves(
-    experiment: Experiment, view: View, rows: pd.DataFrame, names: list[str], looks: Looks, fit: bool
-) -> list[Curve]:
-    """The named bounds, highest first as on the page, each with a hole where it does not apply."""
-    places = np.unique(rows["x"])
-    values = rows.drop_duplicates(["x", "bound"]).pivot(index="x", columns="bound", values="value")
-    curves = []
-    bounds = [experiment.results.declared[name] for name in names]
-    for name, bound, look in zip(names, bounds, looks.of(bounds), strict=True):
-        label = bound["label"] + (
-            "" if bound["status"] in ("proved", *bound["label"].split()) else f" ({bound['status']})"
-        )
-        curve = Curve(label=label, x=places, y=column_of(values, name), look=look, bound=name)
-        curves.append(with_slope(view, curve) if fit else curve)
-    return sorted(curves, key=lambda curve: -curve.y[~np.isnan(curve.y)][-1])
+def spans(curves: list[Curve], factor: float) -> bool:
+    """Whether the curves' positive values reach over more than this factor."""
+    values = np.concatenate([[], *(curve.y for curve in curves)])
+    values = values[values > 0]
+    return bool(len(values) and values.min() < values.max() / factor)
 
 
 def crossing(experiment: Experiment, view: View, curves: list[Curve]) -> list[Mark]:
@@ -130,13 +78,6 @@ def crossing(experiment: Experiment, view: View, curves: list[Curve]) -> list[Ma
         winner = "the logarithmic bound" if ", log " in label else label
         return [Mark(f"{winner} wins from c ≈ {words.number(float(f'{place:.2g}'), 2)}", place)]
     return []
-
-
-def trivial_level(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray] | None:
-    """At each place, the level above which every one of these bounds is vacuous."""
-    levels = rows.groupby("x")["trivial"].max().astype(float)
-    levels = levels[np.isfinite(levels) & (levels > 0)]
-    return (levels.index.to_numpy(float), levels.to_numpy()) if len(levels) else None
 
 
 def divergence_note(diverged: int) -> str:

@@ -11,6 +11,7 @@ from boundlab.report.charts.curves import divergence_note, drift_note, mean_curv
 from boundlab.report.experiment import Experiment, View, groups
 
 _MOST_CURVES = 6
+_OBJECTIVE = "The objective is the mean loss plus the penalty, or the error of a model that declares no loss."
 _PARTS = {
     "excess": ("excess F(w) − F(w*)", Look()),
     "optimisation": ("optimisation error F(w) − F(ŵ)", Look(0, 0, "dashed")),
@@ -19,6 +20,7 @@ _PARTS = {
 
 
 def charts(experiment: Experiment) -> Iterator[Chart]:
+    """The first shows the training and test results themselves."""
     runs = experiment.rows("runs")
     if runs.empty:
         return
@@ -30,8 +32,6 @@ def charts(experiment: Experiment) -> Iterator[Chart]:
         yield _objectives(experiment, rows, axis, series, note)
         if axis != "passes":
             yield _differences(experiment, rows, axis, series, note)
-    if "optimisation" in runs and runs["optimisation"].notna().any():
-        yield _decomposition(experiment, runs)
 
 
 def _series(experiment: Experiment, runs: pd.DataFrame, axis: str) -> tuple[pd.DataFrame, list[str], str]:
@@ -48,7 +48,9 @@ def _series(experiment: Experiment, runs: pd.DataFrame, axis: str) -> tuple[pd.D
 
 
 def _means(experiment: Experiment) -> str:
-    repeats = experiment.settings["repeats"]
+    repeats = experiment.settings.get("repeats")
+    if repeats is None:
+        return " Mean and standard deviation over the runs at each place."
     return " One repeat." if repeats == 1 else f" Mean and standard deviation over {repeats:,} repeats."
 
 
@@ -92,7 +94,7 @@ def _objectives(experiment: Experiment, rows: pd.DataFrame, axis: str, series: l
     return Chart(
         name=("objective", axis),
         title=f"{what} against {words.symbol(axis)}",
-        caption=f"The objective is the mean loss plus the penalty.{note}",
+        caption=f"{_OBJECTIVE}{note}",
         panels=panels,
     )
 
@@ -128,13 +130,15 @@ def _unswept(experiment: Experiment, runs: pd.DataFrame) -> Chart:
     return Chart(
         name=("models",),
         title="Training and test results",
-        caption="The objective is the mean loss plus the penalty."
-        f"{_means(experiment)}{divergence_note(runs['diverged'].sum())}",
+        caption=f"{_OBJECTIVE}{_means(experiment)}{divergence_note(runs['diverged'].sum())}",
         panels=panels,
     )
 
 
-def _decomposition(experiment: Experiment, runs: pd.DataFrame) -> Chart:
+def decomposition(experiment: Experiment) -> Iterator[Chart]:
+    runs = experiment.rows("runs")
+    if "optimisation" not in runs or runs["optimisation"].isna().all():
+        return
     axis = "passes" if "passes" in experiment.axes else next(iter(experiment.axes), None)
     runs = runs[runs["model"].isin(runs.loc[runs["optimisation"].notna(), "model"])]
     rows, held = experiment.held(runs, [key for key in experiment.axes if key != axis])
@@ -143,7 +147,7 @@ def _decomposition(experiment: Experiment, runs: pd.DataFrame) -> Chart:
         curves = [mean_curve(view, view.rows, column, *drawn) for column, drawn in _PARTS.items()]
         one_pass = axis == "passes" and view.rows["x"].min() <= 1 <= view.rows["x"].max()
         panels.append(view.panel("excess and its parts", curves, marks=[Mark("T = n", 1)] * bool(one_pass)))
-    return Chart(
+    yield Chart(
         name=("decomposition",),
         title="Optimisation and estimation error",
         caption="The excess of the iterate w is the sum of two parts, where ŵ minimises the training objective "

@@ -21,3 +21,47 @@ for (const heading of document.querySelectorAll("table.sortable th")) {
     body.append(...keyed.map(([, row]) => row));
   });
 }
+
+// A filter keeps those of its neighbours' items that have every word typed.
+for (const filter of document.querySelectorAll(".filter")) {
+  filter.addEventListener("input", () => {
+    const wanted = filter.value.toLowerCase().split(/\s+/);
+    for (const item of filter.parentElement.querySelectorAll(".item")) {
+      const text = (item.dataset.words ?? item.textContent).toLowerCase();
+      item.hidden = !wanted.every((word) => text.includes(word));
+    }
+    for (const rest of filter.parentElement.querySelectorAll(".rest")) rest.open = filter.value !== "";
+  });
+}
+
+for (const card of document.querySelectorAll(".card")) {
+  card.addEventListener("change", ({ target }) => {
+    card.querySelectorAll(".place").forEach((place, index) => (place.hidden = index !== Number(target.value)));
+    card.querySelector(".cursor")?.setAttribute("x", `${target.dataset.position}%`);
+  });
+  // Pointing at a bound, in the table or in the figure, fades the other curves.
+  const point = (element) => {
+    const name = element?.closest("[data-bound]")?.dataset.bound;
+    for (const each of card.querySelectorAll("[data-bound]")) {
+      each.classList.toggle("faded", name !== undefined && each.dataset.bound !== name);
+      each.classList.toggle("pointed", each.dataset.bound === name);
+    }
+  };
+  for (const kind of ["mouseover", "focusin"]) card.addEventListener(kind, ({ target }) => point(target));
+  for (const kind of ["mouseleave", "focusout"]) card.addEventListener(kind, () => point(null));
+}
+
+// A link into something folded or filtered away brings it out.
+function reveal(hash) {
+  const target = document.getElementById(decodeURIComponent(hash.slice(1)));
+  if (!target) return;
+  target.hidden = false;
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  target.scrollIntoView();
+}
+document.addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#']");
+  // After the browser has noted where the reader was, so that going back returns there.
+  if (link) setTimeout(() => (reveal(link.hash), document.querySelector("details:target > summary")?.focus()));
+});
+reveal(location.hash);

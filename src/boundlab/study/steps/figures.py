@@ -1,10 +1,17 @@
-"""Draw a few experiments' figures from the tables, each into a folder named by its position."""
+"""Draw the study's usual figures from the tables, or the one that an entry of `figures:` describes."""
 
 from pathlib import Path
+from typing import Any
 
-from boundlab.report.build import draw_figures
+from boundlab.report.build import draw_shaped, draw_usual
+from boundlab.report.results import Results
 
 
-def run(folder: Path, tables: str, experiments: list[str]) -> None:
-    for position, experiment in enumerate(experiments):
-        draw_figures(Path(tables), folder / str(position), experiment)
+def run(
+    folder: Path, tables: str, full: bool = False, name: str = "", spec: dict[str, Any] | None = None
+) -> None:
+    results = Results.read(Path(tables))
+    if spec is None:
+        draw_usual(results, folder, full)
+    else:
+        draw_shaped(results, folder, name, spec)

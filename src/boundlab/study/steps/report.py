@@ -8,11 +8,10 @@ from boundlab.report.build import write_documents
 from boundlab.study.records import weights_folder
 
 
-def run(folder: Path, tables: str, figures: list[str], kept: list[dict[str, Any]]) -> None:
+def run(folder: Path, tables: str, figures: list[str], kept: list[dict[str, Any]], full: bool) -> None:
     for table in Path(tables).glob("[!.]*"):
         shutil.copy(table, folder)
-    drawn = [experiment for job in figures for experiment in sorted(Path(job).glob("[0-9]"))]
-    write_documents(Path(tables), drawn, folder)
+    write_documents(Path(tables), list(map(Path, figures)), folder, full)
     for cell in kept:
         (folder / weights_folder(cell)).mkdir(parents=True, exist_ok=True)
         for weights in (file for batch in cell["batches"] for file in Path(batch).glob("*.npy")):

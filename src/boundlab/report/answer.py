@@ -1,0 +1,136 @@
+"""A study's answer: one headline, the comparison that shows it, and the findings behind it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from boundlab.report import absences, protocol, tightness, words
+from boundlab.report.comparison import Comparison
+from boundlab.report.experiment import experiments_of
+from boundlab.report.figures import Selection
+from boundlab.report.readings import readings
+from boundlab.report.verdicts import Finding, Verdicts
+
+
+@dataclass(frozen=True)
+class Answer:
+    headline: str
+    alarming: bool
+    trained: str
+    """What was trained on what, in the experiment of the `lead`."""
+    second: str
+    """The most that a reader of the headline alone would miss."""
+    lead: Comparison | None
+    own: list[Finding]
+    warnings: list[Finding]
+    """Other bounds that fail, assumptions that fail, and runs that diverged."""
+    overall: Finding
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.own, *self.warnings, self.overall]
+
+
+def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:
+    """The headline is about the user's own bounds; failing those, about one that fails; or else about the tightest."""
+    results = verdicts.results
+    shown = [each for selection in selections for each in selection.shown]
+    every = [*shown, *(each for selection in selections for each in selection.folded)]
+    names = [name for name, bound in results.declared.items() if not bound["built_in"]]
+    own = sorted((_own(verdicts, name, every) for name in names), key=lambda found: _urgency(verdicts, found))
+    failures, overall = list(_failures(verdicts)), verdicts.overall()
+    warnings = [*failures, *verdicts.caveats(), *verdicts.divergence()]
+    has_number = set(results.tables["bounds"].dropna(subset="value")["bound"])
+    first = next((found for found in [*own, *failures] if found.bound in has_number or not found.bound), None)
+    lead = _lead(verdicts, shown, first and first.bound)
+    if first is None and own:
+        first = own[0]
+    if first:
+        headline = first.headline
+    elif lead:
+        headline = tightness.best(verdicts, lead, named=False)
+    else:
+        headline = "No bound gave a number that can be compared with an observation."
+    rest = [
+        found for found in [*own, *warnings] if found is not first and (found.alarming or found in warnings)
+    ]
+    rest.sort(key=lambda found: (not found.alarming, found.bound is not None))
+    second = rest[0].headline if rest else overall.headline
+    if len(own) > 1 and not rest:
+        second = f"This is one of your {len(own)} bounds. {second}"
+    if len(rest) > 1:
+        second += (
+            f" There {'is' if len(rest) == 2 else 'are'} {words.counted(len(rest) - 1, 'more warning')}."
+        )
+    trained = protocol.brief(lead.experiment if lead else selections[0].experiment)
+    return Answer(headline, bool(first and first.alarming), trained, second, lead, own, warnings, overall)
+
+
+def _urgency(verdicts: Verdicts, found: Finding) -> tuple[bool, ...]:
+    verdict = verdicts.doubted.get(found.bound or "")
+    return verdict != "refuted", verdict is None, not found.alarming
+
+
+def _lead(verdicts: Verdicts, shown: list[Comparison], bound: str | None) -> Comparison | None:
+    """The first comparison in which the headline's bound fails, else one that has it, else one that tells most."""
+
+    def merit(each: Comparison) -> tuple[bool, ...]:
+        mine = each.values.get(bound or "", {}).values()
+        fails = any(x.is_below for x in (mine if bound else each.readings))
+        return bool(mine), fails, bool(each.observed), each.has_useful
+
+    return max(shown, key=merit, default=None)
+
+
+def _own(verdicts: Verdicts, name: str, comparisons: list[Comparison]) -> Finding:
+    results = verdicts.results
+    bound, rows = results.declared[name], results.tables["bounds"]
+    kind = bound["status"] if bound["status"] in ("conjecture", "rate", "estimate") else "bound"
+    subject = f"Your {kind} “{bound['label']}”"
+    if not (found := readings(results, rows[rows["bound"] == name])):
+        absent = [
+            row for each in experiments_of(results) for row in absences.absences(each) if row["bound"] == name
+        ]
+        reasons = list(dict.fromkeys(row["reason"] for row in absent))
+        why = [f"Why: {'; '.join(reasons[:3])}."] if reasons else []
+        return Finding(f"{subject} gave no number.", why, reasons != [absences.UNLISTED], name)
+    quantity = words.short_target(bound["target"], bound["metric"])
+    size, below = tightness.overall(found, quantity), sum(reading.is_below for reading in found)
+    details = verdicts.sentences(name)
+    if verdict := verdicts.doubted.get(name):
+        headline = f"{subject} on the {quantity} is {verdict}."
+        details = [*details, f"It is {size}."]
+    elif below:
+        headline = (
+            f"{subject} lies below the observed {quantity} in {words.part(below, len(found), 'setting')}."
+        )
+        details = [f"It is {size}.", *details]
+    elif found[0].is_claim:
+        verb = "is not refuted" if verdicts.of[name]["verdict"] == "not refuted" else "was never tested"
+        headline = f"{subject} {verb}. It is {size}."
+    else:
+        headline = f"{subject}{', drawn through one observed point,' * (kind == 'rate')} is {size}."
+    if having := [each for each in comparisons if name in each.values]:
+        details += tightness.against_rivals(verdicts, _lead(verdicts, having, name) or having[0], name)
+    return Finding(headline, details + verdicts.prediction(name), bool(verdict or below), name)
+
+
+def _failures(verdicts: Verdicts) -> Iterator[Finding]:
+    """Built-in bounds that are in doubt, and then those that no test accuses although they lie too low."""
+    results, claims = verdicts.results, verdicts.claims
+    for name, verdict in sorted(verdicts.doubted.items(), key=lambda item: item[1]):
+        if (bound := results.declared[name])["built_in"]:
+            quantity = words.short_target(bound["target"], bound["metric"])
+            headline = f"The bound “{bound['label']}” on the {quantity} is {verdict}."
+            yield Finding(headline, verdicts.sentences(name), True, name)
+    low = readings(results, claims[claims["value"] < claims["observed"]])
+    low = [reading for reading in low if not reading.is_own and reading.name not in verdicts.doubted]
+    if labels := list(dict.fromkeys(f"“{reading.label}”" for reading in low)):
+        worst = max(low, key=lambda reading: reading.observed - reading.value)
+        subject = f"{len(labels)} built-in bounds lie" if labels[1:] else f"The bound {labels[0]} lies"
+        details = [
+            *[f"They are {words.listed(labels, 6)}."] * (len(labels) > 1),
+            f"{words.opening(tightness.setting(results, worst.row))}, “{worst.label}” is "
+            f"{words.number(worst.value)}, and {words.number(worst.observed)} was observed.",
+            "No test refutes it: this can be chance, or an assumption that these data do not meet.",
+        ]
+        yield Finding(f"{subject} below the observed value in some setting.", details, True, worst.name)

@@ -1,0 +1,140 @@
+"""What the page and the terminal say of a study. Each sentence must be true of the made-up laws."""
+
+import pytest
+
+from boundlab.report import cards, summary
+from boundlab.report.contents import gather
+from tests.report.studies import declared, diverge, single
+
+SIZES = {"n": [100, 1000]}
+
+
+def mine(law, target="gap", **more):
+    return declared("mine", target, built_in=False, **more), law
+
+
+def said(folder, *laws, sweep=SIZES, **more):
+    """The page's headline, and all its findings as one text."""
+    answer = gather(single(folder, sweep, laws=laws, **more).results, False, {}).answer
+    return answer.headline, " ".join(
+        text for each in answer.findings for text in (each.headline, *each.details)
+    )
+
+
+def test_a_true_bound_gets_its_ratio_its_headroom_and_its_rival_of_the_same_kind(tmp_path):
+    headline, text = said(tmp_path, mine(lambda n, c: 30 / n), "tight", "mean")
+    assert headline == "Your bound “mine” is not refuted. It is 3.00 times the observed gap."
+    assert "passed an exact test in 2 settings, but would also pass if up to 2.7" in text
+    assert "At n = 1,000 it is 0.0300, and 0.0100 was observed." in text
+    assert "rival with probability 0.95 there is “tight”, at 0.0200, which is tighter." in text
+    assert "“mean”" not in text and "power" not in text
+
+
+def test_a_false_bound_is_refuted_and_never_called_tighter(tmp_path):
+    headline, text = said(tmp_path, mine(lambda n, c: 1 / n, status="conjecture"), "tight")
+    assert headline == "Your conjecture “mine” on the gap is refuted."
+    assert "violated in 16 of 16 runs" in text and "1 refuted and 1 not refuted" in text
+    assert "tighter" not in text
+
+
+def test_an_approximate_test_only_makes_a_bound_suspect(tmp_path):
+    headline, text = said(tmp_path, mine(lambda n, c: 1 / n, holds="expectation"), repeats=30)
+    assert headline == "Your bound “mine” on the gap is suspect."
+    assert "That does not refute it" in text
+
+
+def test_a_tie_is_no_win(tmp_path):
+    assert "“tight”, at 0.0200, which ties with it." in said(tmp_path, mine(lambda n, c: 20 / n), "tight")[1]
+    contents = gather(single(tmp_path, SIZES, laws=[mine(lambda n, c: 20 / n), "tight"]).results, False, {})
+    groups = cards.card(contents.answer.lead, contents.verdicts, True).places[-1].groups
+    assert [tag for lines in groups.values() for line in lines for tag, _ in line.tags] == ["yours"]
+
+
+def test_a_vacuous_bound_is_called_so_and_wins_nothing(tmp_path):
+    headline, text = said(tmp_path, mine(lambda n, c: 1.2, "error"), "margin")
+    assert "It is vacuous in both settings, at 12.0 times the observed test error." in headline
+    assert "Every rival with probability 0.95 is vacuous there." in text
+    assert said(tmp_path, "margin")[0] == "At n = 1,000, every bound on the test error is vacuous."
+
+
+def test_without_a_bound_of_ones_own_each_kind_has_its_tightest(tmp_path):
+    assert said(tmp_path, "tight", "loose", "mean", "shape")[0] == (
+        "At n = 1,000, the observed gap is 0.0100. The tightest bound is 1.50 times that in expectation, "
+        "and 2.00 times with probability 0.95."
+    )
+
+
+def test_bounds_below_the_observations_are_the_news_and_not_called_vacuous(tmp_path):
+    low = declared("low", "gap"), lambda n, c: 1 / n
+    headline, text = said(tmp_path, low, "hidden", sampling="split", repeats=1)
+    assert headline == "The bound “low” lies below the observed value in some setting."
+    assert "At n = 100, “low” is 0.0100, and 0.100 was observed." in text
+
+
+def test_bounds_that_were_never_tested_are_counted(tmp_path):
+    def unobserved(run):
+        return {"excess": float("nan")}
+
+    assert (
+        "No bound is refuted: 1 passed a test, and 1 could not be tested."
+        in said(tmp_path, "tight", "fast", change=unobserved)[1]
+    )
+    headline, text = said(tmp_path, mine(lambda n, c: 30 / n), sampling="split")
+    assert headline.startswith("Your bound “mine” was never tested.")
+    assert "No bound was tested" in text and "sampling: population" in text
+
+
+def test_a_bound_that_gave_no_number_says_why(tmp_path):
+    headline, text = said(tmp_path, mine(lambda n, c: None), "tight")
+    assert headline == "Your bound “mine” gave no number."
+    assert "Why: needs <more> & more." in text
+
+
+def test_a_gap_that_is_not_positive_gives_no_ratio(tmp_path):
+    headline, _ = said(tmp_path, mine(lambda n, c: 30 / n), change=lambda run: {"gap": -0.01})
+    assert headline.endswith("It is 0.0300 to 0.300, with no positive observed gap to compare.")
+
+
+@pytest.mark.parametrize("breaks", [True, False])
+def test_a_caveat_stands_under_the_headline_and_in_the_terminal(tmp_path, breaks):
+    caveat = {
+        "experiment": "e",
+        "dataset": "toy",
+        "model": "sgd",
+        "n": 100,
+        "caveat": "copies",
+        "breaks": breaks,
+    }
+    results = single(
+        tmp_path, SIZES, laws=["tight"], caveats=[caveat | {"sentence": "Most rows are copies."}]
+    ).results
+    assert "Most rows are copies." in gather(results, False, {}).answer.second
+    assert (
+        f"{'! An assumption fails' if breaks else '- Take care'} on toy. Most rows are copies."
+        in summary.text(results)
+    )
+
+
+def test_a_best_value_at_the_edge_of_its_grid_is_flagged(tmp_path):
+    results = single(tmp_path, SIZES, laws=[mine(lambda n, c: 30 / n)]).results
+    results.given["bounds"][["grid_edge", "chosen"]] = True, "rho=64"
+    assert "(rho=64) lies at the edge of its grid" in " ".join(
+        gather(results, False, {}).answer.own[0].details
+    )
+
+
+def test_the_terminal_gets_few_lines_with_the_worst_first(tmp_path):
+    many = [
+        (declared(f"b{i}", "gap", built_in=False, label=f"\x1b[2J{i}"), lambda n, c: 30 / n)
+        for i in range(20)
+    ]
+    results = single(tmp_path, SIZES, diverge, [*many, mine(lambda n, c: 1 / n)]).results
+    lines = summary.text(results).splitlines()
+    assert len(lines) <= summary.MOST_LINES and "\x1b" not in "".join(lines)
+    assert lines[1] == "! Your bound “mine” on the gap is refuted."
+    assert "! 1 of 16 runs diverged." in lines and lines[-1].startswith("The page has ")
+
+
+def test_a_notebook_gets_the_same_findings_as_text(tmp_path):
+    html = summary.html(single(tmp_path, SIZES, laws=["mine"]).results)
+    assert "<strong>Your bound “Mine &lt;b&gt;$1_” on the gap is refuted.</strong>" in html

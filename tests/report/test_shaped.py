@@ -1,0 +1,137 @@
+"""The entries of `figures:`, and plotting on a user's axes."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from pydantic import ValidationError
+
+from boundlab.errors import InputError
+from boundlab.report import paper_tables
+from boundlab.report.chart import Maths
+from boundlab.report.plot import plot
+from boundlab.report.results import Results
+from boundlab.report.shaped import shape
+from boundlab.report.spec import FigureSpec
+from boundlab.study.plan import make_plan
+from boundlab.study.study import open_study
+from tests.report.studies import single
+
+STUDY = """
+name: mine
+datasets: {digits: {source: digits}}
+models: {exact: {loss: softmax, lambda: 0.1, solver: exact}}
+experiments:
+  sizes: {datasets: digits, models: exact, sweep: {n: [20, 40]}, repeats: 2, complexity: []}
+  few: {datasets: digits, models: exact, repeats: 2, complexity: [], bounds: leave_one_out}
+"""
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    sweep = {"n": [100, 1000], "lambda": [0.1, 1]}
+    return single(tmp_path_factory.mktemp("shaped"), sweep, models=["a", "b"]).results
+
+
+def opened(folder, more):
+    (folder / "study.yaml").write_text(STUDY + more)
+    return open_study(folder / "study.yaml")
+
+
+def test_it_draws_the_named_bounds_over_the_observed_mean(results):
+    spec = FigureSpec(bounds=["tight", "hidden"], ratio=True, where={"model": "b", "lambda": 1}, title=False)
+    (panel,) = shape(results, spec).chart.panels
+    assert panel.title == ""
+    found = {curve.label: curve.y for curve in panel.curves}
+    assert list(found) == ["hidden", "tight", "observed"]
+    np.testing.assert_allclose(list(found.values()), [[500, 500], [2, 2], [1, 1]])
+    np.testing.assert_allclose(panel.trivial[1], [10, 100])
+
+
+def test_panels_without_a_title_still_say_what_tells_them_apart(results):
+    spec = FigureSpec(where={"lambda": [0.1]}, title=False, labels={"a": "Ours"})
+    assert [panel.title for panel in shape(results, spec).chart.panels] == ["Ours", "b"]
+
+
+def test_models_can_be_the_axis(results):
+    (panel,) = shape(results, FigureSpec(x="model", where={"n": 100, "lambda": 1}, bounds=[])).chart.panels
+    assert panel.categories == ["a", "b"]
+    np.testing.assert_allclose(panel.curves[0].y, [0.1, 0.1])
+
+
+def test_only_the_figures_own_labels_are_maths(results):
+    spec = FigureSpec(bounds=["mine", "tight"], labels={"tight": "$x^2$"}, colours={"tight": "teal"})
+    curves = {curve.bound: curve for curve in shape(results, spec).chart.panels[0].curves}
+    assert isinstance(curves["tight"].label, Maths) and curves["tight"].look.colour == "teal"
+    assert not isinstance(curves["mine"].label, Maths)
+
+
+def test_a_bound_with_no_number_is_a_warning(results):
+    shaped = shape(results, FigureSpec(bounds=["never", "tight"]))
+    assert shaped.warnings == ["never gave no number here, and is not drawn."]
+    assert shaped.chart.bounds == ["tight"]
+
+
+def test_its_table_has_the_figures_numbers_with_the_kinds_apart(results):
+    shaped = shape(results, FigureSpec(bounds=["mean", "loose"], where={"model": "a", "lambda": 1}))
+    table = paper_tables.short("main", shaped.comparisons, [shaped.chart.panels[0].curves])
+    assert [[cell.text for cell in row] for row in table.rows] == [
+        ["Observed gap", "0.100", "0.0100"],
+        ["loose", "†3.00", "0.949"],
+        ["mean", "0.150", "0.0150"],
+    ]
+    assert table.groups == {1: "With probability 0.95", 2: "In expectation"}
+
+
+def test_plot_draws_tables_from_memory_on_the_given_axes(results):
+    ax = Figure().subplots()
+    in_memory = Results(results.provenance, {"bounds": results.tables["bounds"]})
+    assert plot(in_memory, "gap", "n", ax, bounds=["tight"], model="b") is ax
+    lines = {line.get_label(): line.get_xydata() for line in ax.lines}
+    np.testing.assert_allclose(
+        [lines["tight"], lines["observed"]], [[[100, 0.2], [1000, 0.02]], [[100, 0.1], [1000, 0.01]]]
+    )
+    assert ax.get_title() == "toy, b, λ = 0.1"
+    with pytest.raises(InputError, match="did you mean 'bounds'"):
+        plot(in_memory, bonds=["tight"])
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("main: {experiment: size}", "figures.main.experiment: .*did you mean 'sizes'"),
+        ("main: {bounds: [stabilty_gap]}", "figures.main.bounds: .*did you mean 'stability_gap'"),
+        ("main: {bounds: stability_gap, target: error}", "has the target gap"),
+        ("main: {bounds: stability_gap, experiment: few}", "does not compute stability_gap"),
+        ("main: {x: width}", "figures.main.x: unknown key 'width'"),
+        ("main: {x: passes}", "figures.main.x: unknown key 'passes'"),
+        ("main: {where: {n: 30}}", "figures.main.where.n: unknown value '30'"),
+        ("main: {labels: {observd: a}}", "did you mean 'observed'"),
+        (r"main: {title: '$\fraq{1}{2}$'}", r"figures.main.title.*cannot be typeset.*fraq"),
+        ("main: {widht: 3}", "did you mean 'width'"),
+        ("main: {colours: {stability_gap: bleu}}", "no colour"),
+        ("../main: {}", "names a file"),
+        ("a--b: {}", "names a file"),
+        ("main: {}, Main: {}", "only in case"),
+    ],
+)
+def test_a_wrong_entry_is_refused_when_the_study_is_opened(tmp_path, entry, message):
+    with pytest.raises(InputError, match=message):
+        opened(tmp_path, f"figures: {{{entry}}}")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"y_limits": [2, 1]}, {"y_limits": [0, 1], "y_scale": "log"}, {"width": 1e6}]
+)
+def test_impossible_axes_and_sizes_are_refused(keys):
+    with pytest.raises(ValidationError):
+        FigureSpec(**keys)
+
+
+@pytest.mark.slow
+def test_changing_an_entry_plans_that_figure_and_the_documents_only(tmp_path):
+    before, after = (
+        make_plan(opened(tmp_path, f"figures: {{main: {{width: {width}}}, other: {{}}}}")).jobs
+        for width in (3, 4)
+    )
+    changed = [job.message for output, job in after.items() if output not in before]
+    assert changed == ["draw the figure main", "write the report", "write results/mine"]
