@@ -8,7 +8,7 @@ import pytest
 
 import boundlab
 from boundlab.bounds import registry
-from boundlab.bounds.evaluate import COLUMNS, class_rows, run_rows
+from boundlab.bounds.evaluate import class_rows, run_rows
 from boundlab.errors import InputError
 from tests.bounds.records import chain_facts, class_facts, facts, observed, sgd_facts
 
@@ -33,7 +33,6 @@ def test_a_row_counts_violations_refusals_and_divergence():
 
     runs = [(facts(), observed(test_objective=1.8 + gap)) for gap in (0.1, 0.2, 0.3, math.nan)]
     row = row_of(limit, [(facts(n=1), observed(test_objective=2.4)), *runs])
-    assert tuple(row) == COLUMNS
     assert [row[key] for key in ("repeats", "violations", "declined", "diverged")] == [3, 2, 1, 1]
     assert [row["value"], row["observed"], row["slack_std"]] == pytest.approx([0.15, 0.3, 0.1])
     assert (row["vacuous"], row["skipped"]) == (False, None)

@@ -11,6 +11,7 @@ from boundlab.study.plan import make_plan
 from boundlab.study.refusals import check_memory
 from boundlab.study.storage import atomic, read_json
 from boundlab.study.study import open_study
+from boundlab.tables.identity import CellId
 from boundlab.tracking.code import PACKAGE, source_files
 
 TOY = {"source": "synthetic_multiclass", "params": {"n": 300, "c": 5, "d": 4}}
@@ -35,9 +36,7 @@ def of_step(plan, step):
 
 def cells(plan):
     return [
-        cell["data_columns"] | cell["model_columns"]
-        for job in of_step(plan, "bounds")
-        for cell in job.arguments["cells"]
+        CellId(**cell["id"]).columns for job in of_step(plan, "bounds") for cell in job.arguments["cells"]
     ]
 
 

@@ -1,120 +1,112 @@
-"""The audit: can a bound's claim be refuted from its repeats? docs/audit.md explains the tests."""
+"""The audit: can a bound's claim be refuted from its repeats? docs/audit.md explains it."""
+
+import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from boundlab.analysis.series import cell_columns
-from boundlab.bounds.evaluate import ROUNDING
+from boundlab.analysis import claims
+from boundlab.analysis.claims import POWER as POWER
+from boundlab.analysis.claims import Evidence
 from boundlab.bounds.registry import CLAIMS
+from boundlab.tables.frames import cell_columns
+from boundlab.tables.identity import Row
+from boundlab.tables.schema import TABLES
 
 #: The chance that a true bound is refuted anywhere in a study is at most this.
 LEVEL = 0.01
-#: `detectable` is the smallest fault that a cell's test finds with this probability.
-POWER = 0.8
+#: The `sampling` of runs that were trained outside a study, each on a sample of its own.
+ELSEWHERE = "elsewhere"
+#: For those, the part of `LEVEL` that is spent on the chance that any test set overstates an error.
+TEST_SETS = 0.001
 
-_KEPT = ("bound", "target", "metric", "status", "holds")
-_RESULTS = (
-    *("test", "repeats", "violations", "value", "observed", "p_value", "cells", "p_adjusted", "verdict"),
-    *("alternative", "power", "detectable"),
-)
-_VERDICTS = (
-    *("bound", "target", "status", "holds", "verdict", "cells", "refuted_cells", "runs", "violations"),
-    *("p_adjusted", "power", "closest"),
-)
+_SHARED_DATA = "its repeats share their data; a test needs `sampling: population`"
+_UNOBSERVED = "its target is not observed here"
+#: A cell with fewer runs than this can show little, so its series is also tested as a whole.
+_FEW = 10
 
 
-def audit(bounds: pd.DataFrame, delta: float) -> pd.DataFrame:
-    """One test for each claim in each cell that was sampled from a known population."""
-    columns = [*cell_columns(bounds), *_KEPT, *_RESULTS]
-    is_population = bounds.get("sampling") == "population"
-    rows = bounds[is_population & bounds["status"].isin(CLAIMS) & bounds["observed"].notna()]
-    if rows.empty:
-        return pd.DataFrame(columns=columns)
-    rows = rows.assign(cells=rows.groupby("bound")["bound"].transform("size"))
-    counted = rows["holds"] == "probability"
-    rows = rows.join(pd.concat([_binomial_tests(rows[counted], delta), _mean_tests(rows[~counted])]))
-    adjusted = np.minimum(rows["p_value"] * rows["cells"], 1.0)
-    rows = rows.assign(p_adjusted=adjusted, verdict=np.where(adjusted <= LEVEL, "refuted", "not refuted"))
-    return rows[columns].astype({"violations": "Int64"}).reset_index(drop=True)
+def audit(bounds: pd.DataFrame, per_run: pd.Series, delta: float) -> tuple[pd.DataFrame, pd.Series]:
+    """A test of each claim in each cell where one is possible, and for each row of `bounds` why none was.
 
-
-def verdicts(table: pd.DataFrame) -> pd.DataFrame:
-    """One row for each bound of an audit. `closest` is its least ratio to a positive observed mean."""
-    if table.empty:
-        return pd.DataFrame(columns=list(_VERDICTS))
-    table = table.assign(
-        refuted=table["verdict"] == "refuted",
-        ratio=table["value"] / table["observed"].where(table["observed"] > 0),
-    )
-    summary = table.groupby(["bound", "target", "status", "holds"], sort=False, as_index=False).agg(
-        cells=("refuted", "size"),
-        refuted_cells=("refuted", "sum"),
-        runs=("repeats", "sum"),
-        violations=("violations", lambda counts: counts.astype(float).sum(min_count=1)),
-        p_adjusted=("p_adjusted", "min"),
-        power=("power", "max"),
-        closest=("ratio", "min"),
-    )
-    summary["verdict"] = np.where(summary["refuted_cells"] > 0, "refuted", "not refuted")
-    return summary[list(_VERDICTS)].astype({"violations": "Int64"})
-
-
-def _binomial_tests(rows: pd.DataFrame, delta: float) -> pd.DataFrame:
-    """Exact tests of "violated with probability at most δ".
-
-    A run on which the bound gave no number is a trial without a violation: the claim is about all samples,
-    and not about those that happened to meet a condition.
+    `per_run` holds each row's columns of the table of values.
     """
-    from scipy.stats import binom
-
-    compared = rows["repeats"].to_numpy(int)
-    trials = compared + rows["declined"].to_numpy(int) + rows["diverged"].to_numpy(int)
-    needed = binom.isf(LEVEL / rows["cells"].to_numpy(float), trials, delta) + 1
-    alternative = min(5 * delta, (1 + delta) / 2)
-    return pd.DataFrame(
-        {
-            "test": "binomial",
-            "p_value": binom.sf(rows["violations"].to_numpy(float) - 1, trials, delta),
-            "alternative": alternative,
-            "power": binom.sf(needed - 1, compared, alternative),
-            "detectable": np.where(
-                needed <= compared, special.betaincinv(needed, compared - needed + 1, POWER), np.nan
-            ),
-        },
-        index=rows.index,
+    claimed = bounds[bounds["status"].isin(CLAIMS) & bounds["value"].notna()]
+    untested = pd.Series(_UNOBSERVED, claimed.index[claimed["observed"].isna()], object)
+    rows = claimed.drop(untested.index).assign(per_run=per_run)
+    independent = rows["sampling"].isin(["population", ELSEWHERE])
+    found = {}
+    for place, row in rows[~independent].to_dict("index").items():
+        if (outcome := claims.against_held_out(_evidence(row, LEVEL))).pop("below"):
+            found[place] = row | outcome | {"verdict": "suspect", "exact": False, "inexact": _SHARED_DATA}
+    untested = pd.concat(
+        [untested, pd.Series(_SHARED_DATA, rows.index[~independent].difference(found), object)]
     )
 
+    cells = rows[independent].to_dict("index")
+    cells |= dict(enumerate(_pooled(rows[rows["sampling"] == ELSEWHERE]), len(bounds)))
+    counts = pd.Series([row["bound"] for row in cells.values()], dtype=object).value_counts()
+    tested = {place: row | _tested(row, counts[row["bound"]], delta) for place, row in cells.items()}
+    columns = [*cell_columns("bounds", bounds), *TABLES["audit"]]
+    table = pd.DataFrame.from_dict(found | tested, orient="index").reindex(columns=columns).sort_index()
+    table["pooled"] = table["pooled"].eq(True)
+    return table, untested.combine_first(table["untested"].astype(object)).reindex(bounds.index)
 
-def _mean_tests(rows: pd.DataFrame) -> pd.DataFrame:
-    """One-sided paired t-tests of "the mean observation is at most the mean bound".
 
-    No p-value is below 2^(−repeats), the chance that every repeat falls on one side, so a few equal values
-    refute nothing. If some runs are missing the rest are a biased sample, and the test has no power.
-    """
-    repeats = rows["repeats"].to_numpy(float)
-    error = rows["slack_std"].to_numpy() / np.sqrt(repeats)
-    rounding = ROUNDING * np.fmax(rows["trivial"].abs(), rows["observed"].abs()).to_numpy()
-    level, floor = LEVEL / rows["cells"].to_numpy(float), 0.5**repeats
-    valid = ((rows["declined"] + rows["diverged"]).to_numpy() == 0) & np.isfinite(error)
-    able = valid & (floor <= level)
-    error = np.fmax(error, np.finfo(float).tiny ** 0.5)
-    shortfall = (rows["observed"] - rows["value"]).to_numpy() - rounding
-    critical = -special.stdtrit(repeats - 1, level)
-    alternative = np.maximum(rows["observed"].to_numpy() / 2, 0.0)
-    # The usual shifted-t approximation to the non-central t distribution.
-    power = special.stdtr(repeats - 1, (alternative - rounding) / error - critical)
-    return pd.DataFrame(
-        {
-            "test": "mean",
-            "p_value": np.where(
-                valid, np.maximum(special.stdtr(repeats - 1, -shortfall / error), floor), 1.0
-            ),
-            "alternative": alternative,
-            "power": np.where(able, power, 0.0),
-            "detectable": np.where(
-                able, rounding + error * (critical + special.stdtrit(repeats - 1, POWER)), np.nan
-            ),
-        },
-        index=rows.index,
-    )
+def _evidence(row: Row, level: float) -> Evidence:
+    values, scored = (np.array(row["per_run"][column], float) for column in ("value", "scored"))
+    return Evidence(values, scored, int(row["declined"] + row["diverged"]), level)
+
+
+def _tested(row: Row, cells: int, delta: float) -> Row:
+    """The correction is for the bound's own cells, so that adding a bound changes no other verdict."""
+    inexact, spent = row["inexact"], 0.0
+    if row["sampling"] == ELSEWHERE:
+        if math.isnan(row["n_test"]):
+            inexact = "the test set's own noise can be allowed for only in an error, and with `n_test`"
+        spent = 0.0 if isinstance(inexact, str) else TEST_SETS
+    exact, evidence = not isinstance(inexact, str), _evidence(row, (LEVEL - spent) / cells)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if row["holds"] == "probability":
+            outcome = claims.in_probability(evidence, min(delta + np.nan_to_num(row["chance"]), 1.0))
+        else:
+            limits = (np.array(row[column] if exact else math.nan) for column in ("floor", "ceiling"))
+            outcome = claims.in_expectation(evidence, row["observed"], *limits)
+            exact = outcome["test"] == "betting"
+    adjusted = min(outcome["p_value"] * cells + spent, 1.0)
+    approximate = min(outcome.get("p_approximate", math.nan) * cells + spent, 1.0)
+    verdict = "suspect" if adjusted <= LEVEL or approximate <= LEVEL else "not refuted"
+    return outcome | {
+        "cells": cells,
+        "p_adjusted": adjusted,
+        "p_approximate": approximate,
+        "verdict": "refuted" if exact and adjusted <= LEVEL else verdict,
+        "exact": exact,
+        "inexact": inexact,
+    }
+
+
+def _pooled(rows: pd.DataFrame) -> list[Row]:
+    """For each series and bound with a small cell, all its runs as one more cell, whose swept columns are blank."""
+    pooled = []
+    for _, group in rows.groupby(["dataset", "model", "bound"], sort=False, dropna=False):
+        if len(group) > 1 and (counts := group["repeats"]).min() < _FEW:
+            row: dict[str, Any] = group.iloc[0].to_dict()
+            row |= {
+                key: math.nan
+                for key in cell_columns("bounds", rows.drop(columns="per_run"))
+                if group[key].nunique() > 1
+            }
+            row |= {key: group[key].sum() for key in ("repeats", "declined", "diverged")}
+            row |= {key: np.average(group[key], weights=counts) for key in ("value", "observed")}
+            row |= {key: np.repeat(group[key].to_numpy(), counts) for key in ("floor", "ceiling")}
+            row["per_run"] = {
+                key: np.concatenate([each[key] for each in group["per_run"]]) for key in ("value", "scored")
+            }
+            row["n_test"], row["inexact"] = (
+                group["n_test"].min(skipna=False),
+                next(iter(group["inexact"].dropna()), None),
+            )
+            pooled.append(row | {"pooled": True})
+    return pooled

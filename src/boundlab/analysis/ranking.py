@@ -7,44 +7,60 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boundlab.analysis.series import series_columns, series_numbers
+from boundlab.analysis import prediction
+from boundlab.analysis.places import ranked
+from boundlab.analysis.series import SERIES_COLUMNS, series_numbers
 from boundlab.analysis.slopes import fit_slope
 from boundlab.bounds.registry import CLAIMS
+from boundlab.tables.frames import typed
+from boundlab.tables.identity import Row
+from boundlab.tables.schema import CLAIM
 
 _Rows = dict[str, np.ndarray]
-
-_NAMES = ("target", "metric", "bound", "status", "holds")
-_SLOPES = (
-    *("slope_{}", "slope_{}_low", "slope_{}_high", "claimed_slope_{}"),
-    *("observed_slope_{}", "observed_slope_{}_low", "observed_slope_{}_high"),
-)
-_RESULTS = (
-    *("rank", "cells", "ratio", "ratio_min", "ratio_max", "vacuous_share"),
-    *(name.format(axis) for axis in "nc" for name in _SLOPES),
-    *("slower_than_claimed", "nonvacuous_n", "nonvacuous_from", "rank_correlation"),
-)
 
 #: A bound that falls more slowly than this power of n is not extrapolated.
 _FLATTEST = -0.1
 
 
-def ranking(bounds: pd.DataFrame, sweeps: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    """One row for each series and bound, tightest first. `sweeps` lists each experiment's swept keys."""
-    names = [*series_columns(bounds), *_NAMES]
-    rows = bounds[bounds["value"].notna()]
-    if rows.empty:
-        return pd.DataFrame(columns=[*names, *_RESULTS])
-    rows = rows.assign(contest=series_numbers(rows, "target", "metric"))
+def ranking(
+    bounds: pd.DataFrame, per_run: pd.Series, audit: pd.DataFrame, sweeps: Mapping[str, Sequence[str]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `ranking`, tightest first, and `prediction`. `sweeps` lists each experiment's swept columns."""
+    rows = bounds.assign(per_run=per_run)[bounds["value"].notna()]
     arrays = {column: rows[column].to_numpy() for column in rows.columns}
-    summaries = []
-    for positions in rows.groupby(["contest", "bound"], sort=False).indices.values():
+    summaries, predictions = [], []
+    for positions in rows.groupby(series_numbers(rows, "bound"), sort=False).indices.values():
         series = {column: values[positions] for column, values in arrays.items()}
-        summary = _summary(series, sweeps[series["experiment"][0]])
-        summaries.append({name: series[name][0] for name in [*names, "contest"]} | summary)
-    table = pd.DataFrame(summaries).reindex(columns=["contest", "merit", *names, *_RESULTS])
-    ratios = table["merit"].where(table["status"].isin(CLAIMS)).astype(float)
-    table["rank"] = ratios.groupby(table["contest"]).rank(method="min").astype("Int64")
-    return table.sort_values(["contest", "rank", "ratio", "bound"], ignore_index=True)[[*names, *_RESULTS]]
+        name = {column: series[column][0] for column in (*SERIES_COLUMNS, *CLAIM)}
+        swept = sweeps[name["experiment"]]
+        predicts, along_keys = _prediction(series, swept)
+        summaries.append(name | _summary(series, swept) | predicts)
+        predictions += [name | row for row in along_keys]
+    table = ranked(typed("ranking", pd.DataFrame(summaries)), bounds, audit)
+    return table, pd.DataFrame(predictions).drop(columns=["status", "holds"], errors="ignore")
+
+
+def _prediction(series: _Rows, swept: Sequence[str]) -> tuple[Row, list[Row]]:
+    cells = [
+        prediction.Runs(
+            {key: str(series[key][place]) for key in swept},
+            *(np.array(runs[column]) for column in ("repeat", "value", "observed")),
+            series["n_test"][place],
+        )
+        for place, runs in enumerate(series["per_run"])
+        if not math.isnan(series["observed"][place])
+    ]
+    if not cells:
+        return {}, []
+    rows = list(prediction.along_keys(cells))
+    taus, errors = (
+        [row[key] for row in rows if not math.isnan(row[key])] for key in ("kendall", "sign_error")
+    )
+    return {
+        "kendall": prediction.overall(cells),
+        "granulated_kendall": np.mean(taus) if taus else math.nan,
+        "sign_error": max(errors, default=math.nan),
+    }, rows
 
 
 def _summary(series: _Rows, swept: Sequence[str]) -> dict[str, Any]:
@@ -52,13 +68,10 @@ def _summary(series: _Rows, swept: Sequence[str]) -> dict[str, Any]:
     summary: dict[str, Any] = {"cells": len(value), "rank_correlation": _rank_correlation(value, observed)}
     if len(ratios := value[observed > 0] / observed[observed > 0]):
         summary |= {"ratio": _geometric_mean(ratios), "ratio_min": ratios.min(), "ratio_max": ratios.max()}
-        # An error bound above 1 says no less than one that was cut off at 1, so the two tie.
-        useful = np.minimum(value, 1.0) if series["target"][0] == "error" else value
-        summary["merit"] = _geometric_mean(useful[observed > 0] / observed[observed > 0])
-    for axis, keys in (("n", ("n", "fraction")), ("c", ("c", "params.c"))):
+    for axis in "nc":
         summary[f"claimed_slope_{axis}"] = series[f"claimed_slope_{axis}"][0]
-        if any(key in swept for key in keys):
-            summary |= _slopes(series, axis, [key for key in swept if key not in keys])
+        if axis in swept:
+            summary |= _slopes(series, axis, [key for key in swept if key != axis])
     low, claimed = summary.get("observed_slope_n_low", math.nan), summary["claimed_slope_n"]
     if not math.isnan(low + claimed):
         summary["slower_than_claimed"] = bool(low > claimed)
@@ -70,7 +83,7 @@ def _summary(series: _Rows, swept: Sequence[str]) -> dict[str, Any]:
 
 def _slopes(series: _Rows, axis: str, others: Sequence[str]) -> dict[str, float]:
     """Slopes of the bound and of the observation above the training value, with the other keys held fixed."""
-    held = [series.get(key, series["n"]).astype(str) for key in others]
+    held = [series[key].astype(str) for key in others]
     groups = np.unique(np.array(held), axis=1, return_inverse=True)[1].ravel() if held else None
     found: dict[str, float] = {}
     for name, column in ((f"slope_{axis}", "value"), (f"observed_slope_{axis}", "observed")):
@@ -121,10 +134,8 @@ def _geometric_mean(values: np.ndarray) -> float:
 
 def _rank_correlation(value: np.ndarray, observed: np.ndarray) -> float:
     """Spearman's; NaN with fewer than three cells, or if either side is constant."""
-    from scipy.stats import rankdata
-
     known = ~np.isnan(observed)
-    ranks = rankdata([value[known], observed[known]], axis=1)
+    ranks = pd.DataFrame(np.column_stack([value[known], observed[known]])).rank().to_numpy().T
     if known.sum() < 3 or not np.ptp(ranks, axis=1).all():
         return math.nan
     return float(np.corrcoef(ranks)[0, 1])

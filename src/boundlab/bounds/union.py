@@ -1,7 +1,9 @@
 """Paying for a radius or a margin that was chosen after seeing the data: δ is split over a fixed grid."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from operator import add
 
 from boundlab.bounds.registry import require
@@ -9,6 +11,8 @@ from boundlab.facts.run import MARGIN_GRID, Facts
 
 #: The radii that a bound may choose among, from 2⁻¹⁶ to 2²⁴ in steps of 9%.
 RADIUS_GRID = tuple(2.0 ** (k / 8) for k in range(-128, 193))
+
+_CHOICE: ContextVar[dict[str, float]] = ContextVar("choice")
 
 
 def paid_radius(norm: float, delta: float) -> tuple[float, float]:
@@ -40,4 +44,21 @@ def recorded(losses: Sequence[float] | None) -> Sequence[float]:
 
 def best_margin(losses: Sequence[float] | None, complexity: float) -> float:
     """The least loss(ρ) + complexity/ρ over `MARGIN_GRID`. The rest of the bound spends `margin_share`."""
-    return min(map(add, recorded(losses), map(complexity.__truediv__, MARGIN_GRID)))
+    return best_on_grid(map(add, recorded(losses), map(complexity.__truediv__, MARGIN_GRID)))
+
+
+def best_on_grid(values: Iterable[float]) -> float:
+    """The least of one value for each ρ of `MARGIN_GRID`. The tables then say which ρ gave it."""
+    least, rho = min(zip(values, MARGIN_GRID, strict=True))
+    _CHOICE.get({})["rho"] = rho
+    return least
+
+
+@contextmanager
+def watching_margins() -> Iterator[dict[str, float]]:
+    """Holds `rho` once a bound inside the block has chosen one."""
+    token = _CHOICE.set({})
+    try:
+        yield _CHOICE.get()
+    finally:
+        _CHOICE.reset(token)

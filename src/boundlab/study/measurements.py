@@ -51,8 +51,6 @@ class Measurements:
         )
         key, batches = self._train(learner) if learner else (None, [])
         return {
-            "data_columns": cell.id.data_columns,
-            "model_columns": cell.id.model_columns,
             "id": vars(cell.id),
             "data": cell.data.folder,
             "pool": cell.pool,

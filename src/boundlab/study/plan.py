@@ -93,6 +93,7 @@ def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], ru
         folder
         for cell in cells
         for folder in [
+            cell["data"],
             *cell["batches"],
             *cell["measures"],
             cell["minimum"],

@@ -8,28 +8,18 @@ import numpy as np
 from boundlab.learners.base import Minimum
 from boundlab.study.keys import digest
 
-#: The version of results/<name>/, stored in its provenance.json.
-RESULTS_FORMAT = 1
 
-
-def cell_columns(config: dict[str, Any]) -> list[str]:
-    """The columns that name a cell in every table of this study."""
-    swept = [
-        key
-        for experiment in config["experiments"].values()
-        for key in experiment["sweep"]
-        if key != "fraction"
-    ]
-    return list(
-        dict.fromkeys(["experiment", "dataset", "model", "sampling", "n", "c", "lambda", "passes", *swept])
-    )
-
-
-def write_minimum(folder: Path, minimum: Minimum) -> None:
+def write_minimum(folder: Path, minimum: Minimum, losses: np.ndarray) -> None:
+    """`losses` are those of w* on each example, from which the audit gets its gap on any sample."""
     np.savez(folder / "minimum.npz", weights=minimum.weights, objective=minimum.objective, gap=minimum.gap)
+    np.save(folder / "losses.npy", losses.astype(np.float64))
 
 
-def read_minimum(folder: str | None) -> Minimum | None:
+def read_minimum_losses(folder: Path) -> np.ndarray:
+    return np.load(folder / "losses.npy")
+
+
+def read_minimum(folder: str | Path | None) -> Minimum | None:
     if folder is None:
         return None
     with np.load(Path(folder, "minimum.npz")) as stored:
@@ -38,7 +28,10 @@ def read_minimum(folder: str | None) -> Minimum | None:
 
 def weights_folder(cell: dict[str, Any]) -> str:
     """Where results/<name>/ keeps a cell's weights."""
-    return f"weights/{digest(cell['data_columns'], cell['model_columns'])}"
+    from boundlab.tables.identity import CellId  # here, or a new column would be a reason to train again
+
+    name = CellId(**cell["id"])
+    return f"weights/{digest(name.data_columns, name.model_columns)}"
 
 
 def weights_file(repeat: int, passes: float | None) -> str:

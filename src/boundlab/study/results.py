@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.study.storage import SCRATCH_PREFIX, files_under, flush, read_json, sha256, write_json
+from boundlab.tables.schema import FILES
 from boundlab.tracking import reads
 
 STAMPS = "stamp"
 #: The tables that every study writes.
-TABLE_FILES = tuple(
-    f"{name}.csv" for name in ("runs", "bounds", "complexity", "convergence", "audit", "ranking")
-)
+TABLE_FILES = tuple(FILES.values())
 
 
 def publish(source: Path, results: Path, key: str, study: str, read: reads.Record) -> None:

@@ -8,6 +8,8 @@ from typing import Any, Self
 from boundlab.tables.schema import is_ours
 
 Row = dict[str, Any]
+#: Rows by the name of their table.
+Rows = dict[str, list[Row]]
 
 #: The keys of a data set and of a model that mean just what our column of that name means.
 _SAME_MEANING = {"params": ("c",), "model": ("lambda", "passes", "p", "radius", "loss", "base", "k")}

@@ -10,4 +10,6 @@ from boundlab.study.records import write_minimum
 
 def run(folder: Path, data: str, model: dict[str, Any]) -> None:
     dataset = open_saved(Path(data))
-    write_minimum(folder, learner_from(model, dataset.task).minimum(dataset))
+    learner = learner_from(model, dataset.task)
+    minimum = learner.minimum(dataset)
+    write_minimum(folder, minimum, learner.model_of(minimum.weights, dataset.task).on_examples(dataset)[0])

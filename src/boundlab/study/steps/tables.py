@@ -1,27 +1,22 @@
 """Write the study's tables, its metrics and its provenance."""
 
 import math
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from boundlab.analysis.tables import finish
-from boundlab.bounds.evaluate import COLUMNS
 from boundlab.bounds.registry import describe
-from boundlab.facts.complexity import IDENTITY
 from boundlab.study.keys import library_versions
-from boundlab.study.records import RESULTS_FORMAT, cell_columns
 from boundlab.study.storage import read_json, sha256, write_json
+from boundlab.tables.files import write_tables
+from boundlab.tables.frames import Tables
+from boundlab.tables.identity import CellId, Rows, swept_columns
+from boundlab.tables.schema import FORMAT
 
 _METRICS = ("train_objective", "test_objective", "gap", "excess", "train_error", "test_error")
-#: The columns that a table has even when it has no rows.
-_COLUMNS = {
-    "runs": ("repeat", "seed", *_METRICS, "diverged"),
-    "bounds": (*COLUMNS, "class", *IDENTITY),
-    "complexity": ("class", *IDENTITY, "estimate", "stderr", "lower", "upper", "draws"),
-    "convergence": ("class", *IDENTITY, "draws", "estimate", "lower", "upper"),
-}
 
 
 def run(
@@ -32,19 +27,23 @@ def run(
     datasets: dict[str, Any],
     code: dict[str, Any],
 ) -> None:
-    stored = [read_json(Path(experiment, "rows.json")) for experiment in experiments]
-    tables = {}
-    for name, columns in _COLUMNS.items():
-        frame = pd.DataFrame([row for experiment in stored for row in experiment["tables"][name]])
-        tables[name] = frame.reindex(columns=list(dict.fromkeys([*cell_columns(config), *columns, *frame])))
-    tables |= finish(tables["bounds"], config)
-    for name, frame in tables.items():
-        frame.to_csv(folder / f"{name}.csv", index=False, float_format=_shortest, lineterminator="\n")
-    write_json(folder / "metrics.json", _metrics(tables["runs"]), indent=2)
+    rows: Rows = defaultdict(list)
+    swept, cpus = {}, set()
+    for experiment in experiments:
+        stored = read_json(Path(experiment, "rows.json"))
+        cells = [CellId(**cell) for cell in stored["cells"]]
+        name = cells[0].experiment
+        swept[name] = swept_columns(config["experiments"][name]["sweep"], cells)
+        if any("checkpoint" in row for row in stored["tables"].get("runs", ())):
+            swept[name]["checkpoint"] = "checkpoint"
+        for table, more in stored["tables"].items():
+            rows[table] += more
+        cpus.update(stored["cpus"])
     provenance = {
-        "format": RESULTS_FORMAT,
+        "format": FORMAT,
         "name": config["name"],
         "config": config,
+        "swept": swept,
         "models": models,
         "datasets": {
             name: {"summary": read_json(Path(about.pop("folder"), "summary.json"))} | about
@@ -53,15 +52,17 @@ def run(
         "bounds": describe(),
         "code": code,
         "libraries": library_versions(),
-        "cpus": sorted({cpu for experiment in stored for cpu in experiment["cpus"]}),
-        "tables": {file.name: sha256(file) for file in sorted(folder.iterdir())},
+        "cpus": sorted(cpus),
     }
-    write_json(folder / "provenance.json", provenance, indent=2)
+    write_results(folder, finish(rows, provenance), provenance)
 
 
-def _shortest(number: float) -> str:
-    """The fewest digits that read back as the same number."""
-    return repr(float(number)).removesuffix(".0")
+def write_results(folder: Path, tables: Tables, provenance: dict[str, Any]) -> None:
+    """Fill an empty folder with the tables and their metrics, and the provenance with the hash of each."""
+    write_tables(folder, tables)
+    write_json(folder / "metrics.json", _metrics(tables["runs"]), indent=2)
+    hashes = {file.name: sha256(file) for file in sorted(folder.iterdir())}
+    write_json(folder / "provenance.json", provenance | {"tables": hashes}, indent=2)
 
 
 def _metrics(runs: pd.DataFrame) -> dict[str, Any]:

@@ -1,0 +1,59 @@
+"""The level from which a bound is vacuous: what is known of its target without it."""
+
+import math
+from contextlib import suppress
+
+from boundlab.bounds.ingredients import euclidean_lipschitz, loss_range
+from boundlab.bounds.targets import MARGIN_LOSSES, is_error
+from boundlab.errors import NotApplicable
+from boundlab.facts.complexity import ClassFacts
+from boundlab.facts.run import Run
+
+#: However many outputs there are, a promise of fewer than one right answer in a thousand says nothing.
+_HIGHEST_ERROR = 0.999
+
+
+def trivial_level(target: str, metric: str | None, train: float, run: Run) -> float:
+    """`train` is the training value of the loss or error that the target is made of. NaN if nothing is known."""
+    if is_error(target, metric, run):
+        guessing = _error_of_guessing(metric, run)
+        return min(guessing, 1 - train) if target == "gap" else guessing
+    if metric is not None:
+        return 1.0 if metric in MARGIN_LOSSES else math.nan
+    level = getattr(run, "loss_at_zero", math.nan)
+    if target == "error":  # of a regression, whose squared loss is c/2 times its error
+        return {"mean_squared_error": level, "squared": 2 * level / getattr(run, "c", 1)}.get(
+            run.loss, math.nan
+        )
+    with suppress(NotApplicable):
+        slope, norm = euclidean_lipschitz(run), run.weight_norm
+        if target == "gap":
+            return min(level, slope * norm + level - train, loss_range(run, norm))
+        if target == "excess" and run.penalty == "frobenius":  # ‖∇F(w)‖²/(2λ)
+            steepest = slope + run.lam * norm
+            return min(level, steepest * steepest / (2 * run.lam))
+    return level
+
+
+def trivial_complexity(facts: ClassFacts) -> float:
+    """The complexity of a class that could match every sign, with values as large as this one's."""
+    reach = facts.radius * facts.kappa * (math.sqrt(2 / math.pi) if facts.variables == "gaussian" else 1)
+    if facts.name in ("labelled", "extended"):
+        return reach
+    if facts.name == "doubly_indexed":
+        return facts.radius * facts.kappa * math.sqrt(facts.c)
+    if facts.name in ("loss", "local") and facts.lipschitz_2 is not None:
+        return reach * facts.lipschitz_2
+    return math.nan
+
+
+def _error_of_guessing(metric: str | None, run: Run) -> float:
+    """The error of answers drawn uniformly at random."""
+    task, c = getattr(run, "task", None), getattr(run, "c", math.inf)
+    if task == "multilabel":
+        right = 0.5**c if metric == "subset_error" else 0.5
+    elif metric == "zero_one":  # the whole of a structured output
+        right = math.exp(-run.structure.log_outputs) if getattr(run, "structure", None) else 0.0  # type: ignore[union-attr]
+    else:
+        right = {"top_5_error": 5, "top_k_error": getattr(run, "k", None) or 1}.get(metric or "", 1) / c
+    return min(1 - right, _HIGHEST_ERROR)
