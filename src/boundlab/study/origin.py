@@ -32,6 +32,6 @@ def bounds_jobs(results: Path) -> list[Job]:
         raise
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise InputError(
-            f"work/ no longer holds the runs behind {results}. Delete that folder, and run the study again"
+            f"work/ no longer holds the runs behind {results}. Run the study again with --forcerun bounds"
         ) from None
     return found

@@ -6,7 +6,7 @@ default-resources:
   cpus_per_task: 1
 
 executor: slurm
-jobs: 200
+jobs: 200  # if the cluster allows you fewer in its queue, the others wait for room
 local-cores: 1
 retries: 3  # each one doubles a job's memory and time
 rerun-incomplete: true
