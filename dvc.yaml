@@ -19,6 +19,7 @@ stages:
       - results/default/figures: {persist: true}
       - results/default/latex: {persist: true}
       - results/default/report.html
+      - results/default/summary.txt
       - results/default/bounds.csv
       - results/default/complexity.csv
       - results/default/provenance.json

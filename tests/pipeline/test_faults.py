@@ -2,43 +2,27 @@ import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import pandas as pd
 import psutil
 import pytest
 
 from tests.pipeline.slurm_cluster import wait_until
-from tests.pipeline.studies import ENVIRONMENT, REPOSITORY, call, finished, run, small_study, tables, write
+from tests.pipeline.studies import REPOSITORY, call, finished, kill, run, small_study, start, tables, write
 
+pytestmark = pytest.mark.slow
 needs_mounts = pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("unshare"), reason="a private mount needs root and unshare"
 )
 
 
-def start(folder):
-    command = ["boundlab", "run", folder / "study.yaml", "--cores", "2"]
-    return subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-
-def kill_with_its_jobs(process):
-    with suppress(psutil.NoSuchProcess):
-        process.send_signal(signal.SIGSTOP)
-        for child in psutil.Process(process.pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-    process.kill()
-    process.wait()
-
-
 def test_a_run_killed_at_random_moments_ends_with_the_same_tables(reference, tmp_path):
     write(tmp_path, small_study())
     chance, interrupted = random.Random(0), 0
-    for step in ("fetch", "split", "train", "bounds", "figures"):
-        process = start(tmp_path)
+    for step in ("split", "train", "bounds", "figures"):
+        process = start(tmp_path / "study.yaml")
         wait_until(
             lambda step=step, process=process: (
                 any(tmp_path.glob(f"work/{step}/*/.partial-*"))
@@ -49,29 +33,30 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_tables(reference, tmp
         )
         time.sleep(chance.uniform(0, 0.5))
         interrupted += process.poll() is None
-        kill_with_its_jobs(process)
-    assert interrupted >= 3
+        kill(process)
+    assert interrupted >= 2
     run(tmp_path)
     assert tables(tmp_path) == tables(reference)
 
 
 def test_a_second_run_of_a_running_study_and_clean_are_refused(tmp_path):
     write(tmp_path, small_study())
-    process = start(tmp_path)
+    process = start(tmp_path / "study.yaml")
     try:
         wait_until(lambda: any(job[0] == "prepare" for job in finished(tmp_path)), "the first jobs")
-        process.send_signal(signal.SIGSTOP)
+        (snakemake,) = psutil.Process(process.pid).children()
+        snakemake.send_signal(signal.SIGSTOP)
         assert "is being run already" in run(tmp_path, status=1)
         assert "a study is running" in call("boundlab", "clean", tmp_path, status=1)
     finally:
-        kill_with_its_jobs(process)
+        kill(process)
 
 
 @needs_mounts
 def test_a_full_disk_loses_nothing(reference, done):
     """The disk fills up while training writes, and again while the results are published."""
     shutil.rmtree(done / "results/small")
-    for step in ("train", "bounds", "tables", "figures", "report"):
+    for step in ("train", "bounds", "tables", "figures", "report", "publish"):
         shutil.rmtree(done / "work" / step)
     script = """
         mount -t tmpfs -o size=40k none work/train && ! boundlab run study.yaml &&

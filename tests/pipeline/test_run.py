@@ -19,13 +19,14 @@ from tests.pipeline.studies import (
     write,
 )
 
+pytestmark = pytest.mark.slow
 CELL = ["experiment", "dataset", "n", "c"]
 PROMISED = {
     "runs": "model lambda passes repeat train_objective test_objective gap excess train_error test_error",
     "bounds": "model bound target status holds value observed vacuous violations repeats skipped",
     "complexity": "class estimate lower upper draws",
 }
-AFTER_TRAINING = [("bounds", "all"), ("figures", "all"), ("report", "all"), ("tables", "all")]
+AFTER_TRAINING = [(step, "all") for step in ("bounds", "figures", "publish", "report", "tables")]
 
 
 def read(folder, table):
@@ -91,7 +92,9 @@ def test_editing_a_bound_retrains_nothing(done):
 
 def test_editing_a_loss_retrains_its_models_with_the_new_code(reference, done):
     replace_in(done / "own.py", "shortfall = 1.0 -", "shortfall = 0.5 -")
-    assert jobs_of(done, lambda: run(done)) == [*AFTER_TRAINING, ("train", "0-50")]
+    assert jobs_of(done, lambda: run(done)) == sorted(
+        [*AFTER_TRAINING, ("checked", "all"), ("train", "0-50")]
+    )
     before, after = (
         read(folder, "runs").groupby("model")["train_objective"].mean() for folder in (reference, done)
     )
@@ -108,7 +111,7 @@ def test_more_repeats_train_only_the_new_ones(reference, done):
 def test_lost_results_come_back_and_a_users_own_file_stays(reference, done):
     (done / "results/small/runs.csv").unlink()
     (done / "results/small/figures/mine.txt").write_text("mine")
-    assert jobs_of(done, lambda: run(done)) == [("report", "all")]
+    assert jobs_of(done, lambda: run(done)) == [("publish", "all")]
     assert tables(done) == tables(reference)
     assert (done / "results/small/figures/mine.txt").read_text() == "mine"
 
@@ -141,6 +144,7 @@ def test_clean_removes_only_what_no_plan_needs(done):
         "tables",
         "figures",
         "report",
+        "publish",
         "fetch",
     }
     assert (done / "work/train/notes").exists()
@@ -148,7 +152,7 @@ def test_clean_removes_only_what_no_plan_needs(done):
 
 
 def test_figures_are_redrawn_from_the_tables_alone(reference, tmp_path):
-    for file in [*(reference / "results/small").glob("*.csv"), reference / "results/small/provenance.json"]:
+    for file in [*(reference / "results/small").glob("*.csv*"), reference / "results/small/provenance.json"]:
         shutil.copy(file, tmp_path)
     call("boundlab", "report", tmp_path)
     drawn = list((reference / "results/small/figures").glob("*.png"))

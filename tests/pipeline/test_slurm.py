@@ -8,6 +8,8 @@ import pytest
 from tests.pipeline.slurm_cluster import running_cluster, wait_until, why_unavailable
 from tests.pipeline.studies import ENVIRONMENT, small_study, tables, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cluster():

@@ -1,9 +1,12 @@
 import hashlib
 import json
+import shutil
 
 import pytest
 
 from tests.pipeline.studies import call, replace_in, run, small_study, write
+
+pytestmark = pytest.mark.slow
 
 
 def verify(folder, *options, status=0):
@@ -61,6 +64,14 @@ def test_an_altered_byte_of_data_fails_and_is_refused_until_pinned(done):
     call("boundlab", "pin", done / "study.yaml")
     assert "Plan: " in run(done, "--dry-run")
     assert "data/digits.svm is not the data" in verify(done, status=1)
+
+
+def test_a_reference_is_compared_even_after_a_run_has_written_new_results(done):
+    alter_a_gap(done, 1.2, hide=True)
+    shutil.copytree(done / "results/small", done / "reference/small")
+    run(done)
+    said = verify(done, "--all", status=1)
+    assert "reference/small/runs.csv, line 9: gap is" in said and "results/small/runs.csv" not in said
 
 
 def test_results_of_another_study_fail(done):

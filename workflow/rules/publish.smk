@@ -6,6 +6,7 @@ rule publish:
         tables=[f"{RESULTS}/{table}" for table in TABLE_FILES],
         metrics=f"{RESULTS}/metrics.json",
         provenance=f"{RESULTS}/provenance.json",
+        summary=f"{RESULTS}/summary.txt",
         page=f"{RESULTS}/report.html",
     log:
         f"work/logs/{RESULTS}.log",

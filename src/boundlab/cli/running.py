@@ -60,8 +60,7 @@ def _slurm_options(root: Path, wanted: dict[str, str | None]) -> list[str]:
 
 
 def _print_summary(results: Path) -> None:
-    if (summary := results / "summary.txt").exists():
-        print(summary.read_text(encoding="utf-8"), end="")
+    print((results / "summary.txt").read_text(encoding="utf-8"), end="")
     print(f"The page is {os.path.relpath(results / 'report.html')}")
 
 

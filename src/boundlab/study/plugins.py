@@ -56,14 +56,16 @@ def load(plugin: Path) -> None:
         for name in _LOADED.pop(plugin)[1]:
             sys.modules.pop(name, None)
     import_from(plugin.parent)
-    before = set(sys.modules)
+    before = dict(sys.modules)
     with blaming([plugin]), reads.recording(plugin.parent) as read:
         reads.note(plugin)
         if plugin.suffix == PICKLED:
             pickle.loads(plugin.read_bytes())()
         elif module_of(plugin) is None:
             _execute(plugin)
-    own = [name for name in set(sys.modules) - before if _is_users(sys.modules[name])]
+    own = [
+        name for name, each in sys.modules.copy().items() if each is not before.get(name) and _is_users(each)
+    ]
     for value in (value for name in own for value in vars(sys.modules[name]).values()):
         if type(value) is _MEMOISED:
             value.cache_clear()  # so that a file behind it is read again, and recorded, by the job that needs it

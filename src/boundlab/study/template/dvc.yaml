@@ -18,6 +18,7 @@ stages:
       - results/mine/figures: {persist: true}
       - results/mine/latex: {persist: true}
       - results/mine/report.html
+      - results/mine/summary.txt
       - results/mine/bounds.csv: {cache: false}
       - results/mine/complexity.csv: {cache: false}
       - results/mine/provenance.json: {cache: false}
