@@ -18,7 +18,7 @@ CONSTANTS = {"task": "multiclass", "lipschitz": 1, "lipschitz_2": 1, "at_zero": 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
     monkeypatch.setattr(registry, "_LOSSES", dict(registry._LOSSES))
-    monkeypatch.setattr(registry, "_MODULES", dict(registry._MODULES))
+    monkeypatch.setattr(registry, "_USERS", dict(registry._USERS))
 
 
 @pytest.mark.parametrize("name", registry.loss_names())

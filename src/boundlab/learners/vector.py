@@ -1,5 +1,6 @@
 """Linear models for multi-class, multi-label and regression data, trained by SGD or by the exact solver."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from weakref import WeakKeyDictionary
@@ -95,6 +96,12 @@ class VectorLearner(Learner):
         if self.curvature:
             self._check_curvature(shape)
 
+    def check_data(self, preview: Any) -> None:
+        if self.solver == "exact" or self.decompose:
+            from boundlab.solvers import exact
+
+            exact.check_condition(preview.kappa, self.regulariser)
+
     def cost(self, shape: Shape, n: int, passes: Sequence[float]) -> Cost:
         objective, solves = self.objective(shape.task), self.solver == "exact" or self.decompose
         seconds, memory = objective.descent_cost(shape, n, self.schedule, self._checkpoints(passes), solves)
@@ -114,9 +121,7 @@ class VectorLearner(Learner):
             yield None, self.solved(self._minimise(data.take(rows)), data.task, train.n)
             return
         X, passes, schedule, minimiser = self._features(data), self._checkpoints(passes), self.schedule, None
-        floors = (
-            [0.0] * len(passes) if self.intercept else objective.floors(X, data.y, data.c, passes, seed, rows)
-        )
+        floors = objective.floors(X, data.y, data.c, passes, seed, rows)
         if self.decompose:
             solution = self._minimise(data.take(rows))
             minimiser = self.model_of(solution.weights, data.task)
@@ -126,7 +131,7 @@ class VectorLearner(Learner):
             steps = schedule.steps(count, train.n)
             method = (
                 {"solver": "sgd", "step": self.step, "steps": steps, "averaged": self.average}
-                if self._is_plain
+                if self._is_plain and math.isfinite(objective.loss.lipschitz_2(data.c))
                 else None
             )
             yield count, Penalised(next(iterates), self, data.task, method, floor=floor, minimiser=minimiser)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 
+from boundlab.definitions import check_distinct, remember
 from boundlab.errors import InputError
 from boundlab.losses import multiclass, multilabel, squared
 from boundlab.losses.definition import TASK_NAMES, Constant, Definition, Loss
@@ -59,8 +60,9 @@ _LOSSES: dict[str, dict[str | None, Definition]] = {
         )
     },
 }
-#: Who defines each name. A plug-in may define `squared`, and its own is then used.
-_MODULES = dict.fromkeys(_LOSSES.keys() - {"squared"}, __name__)
+#: A user may define `squared`, and theirs is then used.
+_RESERVED = _LOSSES.keys() - {"squared"}
+_USERS: dict[str, Callable[..., float]] = {}
 
 
 def loss_names() -> list[str]:
@@ -70,7 +72,7 @@ def loss_names() -> list[str]:
 
 def plugin_loss_names() -> list[str]:
     """The losses that plug-ins have defined."""
-    return [name for name, module in _MODULES.items() if module != __name__]
+    return list(_USERS)
 
 
 def definitions(name: str) -> dict[str | None, Definition]:
@@ -131,14 +133,18 @@ def loss(
                 raise InputError(f"{origin}: a constant must be a function or a number ≥ 0, got {constant!r}")
         if smoothness == inf:
             raise InputError(f"{origin}: smoothness must be finite; leave it out if the loss has none")
-        if _MODULES.setdefault(key, function.__module__) != function.__module__:
+        if key in _RESERVED:
             raise InputError(f"{origin}: there is already a loss named {key!r}")
+        check_distinct("loss", key, _USERS.get(key, function), function)
         compiled = numba.njit(function, boundscheck=True, error_model="numpy")
         takes_k = arguments == 4
         with_k = compiled if takes_k else _ignoring_k(compiled)
         _LOSSES[key] = {
             None: Definition(with_k, task, lipschitz, lipschitz_2, at_zero, smoothness, takes_k, origin)
         }
+        _USERS[key] = function
+        constants = {"lipschitz": lipschitz, "lipschitz_2": lipschitz_2, "at_zero": at_zero}
+        remember("loss", key, function, loss, task=task, smoothness=smoothness, name=name, **constants)
         return function
 
     return register

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from boundlab.data.dataset import Matrix
 from boundlab.penalties.base import Penalty
+from boundlab.solvers.exact.moments import Moments, diagonal_moments, leading_moments
 
 MOST_AXES = 1024
 MOST_ROTATED = 2**25
@@ -19,14 +21,22 @@ class Axes:
 
     X: Matrix
     restore: Callable[[np.ndarray], np.ndarray] = np.asarray
+    diagonal: bool = False
+    """Whether they are principal axes."""
 
-    @property
+    @cached_property
     def mean_squares(self) -> np.ndarray:
         """Each feature's mean square."""
         n, d = self.X.shape
         if isinstance(self.X, np.ndarray):
             return np.einsum("ij,ij->j", self.X, self.X, dtype=np.float64) / n
         return np.bincount(self.X.indices, np.square(self.X.data, dtype=np.float64), d) / n
+
+    @property
+    def moments(self) -> Moments:
+        if self.diagonal or not isinstance(self.X, np.ndarray):
+            return diagonal_moments(self.mean_squares)
+        return leading_moments(self.X, self.mean_squares)
 
 
 def natural_axes(X: Matrix, penalty: Penalty, passes: float, c: int) -> Axes:
@@ -47,7 +57,12 @@ def natural_axes(X: Matrix, penalty: Penalty, passes: float, c: int) -> Axes:
     else:
         span, triangle = np.linalg.qr(rows.T)
         basis = span @ np.linalg.eigh(triangle @ triangle.T)[1]
-    return Axes(rows @ basis, lambda W: axes.restore(basis @ W))
+    return Axes(rows @ basis, lambda W: axes.restore(basis @ W), diagonal=True)
+
+
+def mean_row(X: Matrix) -> np.ndarray:
+    """The (d,) mean of the rows, in float64."""
+    return X.T @ np.full(X.shape[0], 1 / X.shape[0])
 
 
 def _used_columns(X: sparse.csr_array) -> Axes:

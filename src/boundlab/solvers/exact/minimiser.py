@@ -1,11 +1,10 @@
 """Minimise F_S(W) = mean loss + r(W), and certify how close the result is."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from boundlab.data.dataset import Matrix, label_sets, row_norms
 from boundlab.errors import InputError
@@ -13,14 +12,13 @@ from boundlab.losses.definition import Loss
 from boundlab.losses.squared import mean_target
 from boundlab.penalties.base import Penalty
 from boundlab.solvers.exact import effort
-from boundlab.solvers.exact.axes import natural_axes
+from boundlab.solvers.exact.attempts import Attempt, attempts
+from boundlab.solvers.exact.axes import mean_row
 from boundlab.solvers.exact.passes import Examples
-from boundlab.solvers.exact.search import Search
 from boundlab.solvers.exact.surrogates import Surrogate
 from boundlab.solvers.kernels.problem import Problem
 
 _SMOOTH_TOLERANCE, _KINKED_TOLERANCE = 1e-12, 1e-6
-_LARGEST_CONDITION = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,52 +65,43 @@ def minimise(
     """
     effort.check(Problem(X, y, c, loss).n, c, loss)
     tolerance = tolerance or (_KINKED_TOLERANCE if loss.smoothness(c) is None else _SMOOTH_TOLERANCE)
-    given, removed = Examples(X, label_sets(y), c), np.zeros(X.shape[1] - 1)
-    if free_intercept:
-        given, removed = _centred(X[:, :-1], y, c)
-        X = given.X
+    given, removed = _centred(X[:, :-1], y, c) if free_intercept else (Examples(X, label_sets(y), c), None)
+    found: list[Solution] = []
     with np.errstate(all="ignore"):
-        if not (condition := row_norms(X).max() ** 2 / penalty.sigma) <= _LARGEST_CONDITION:
-            raise InputError(
-                f"lambda: κ²/σ is {condition:.1e}, past the exact solver's limit of {_LARGEST_CONDITION:.0e}; "
-                "scale the features, or choose a larger λ"
-            )
-        # On principal axes the squared loss takes a few passes, however the features are scaled.
-        passes = np.inf if loss.is_squared else effort.usual_passes(loss, penalty)
-        axes = natural_axes(X, penalty, passes, c)
-        centre = given.centre and (_mean_row(axes.X), given.centre[1])
-        seconds = effort.pass_seconds(X.shape[0], axes.X.shape[1], c, axes.X.size, sparse.issparse(axes.X))
-        search = Search(
-            Examples(axes.X, given.labels, c, centre), loss, penalty, axes.mean_squares, tolerance
-        )
-        search.run(most_passes or effort.most_passes(seconds))
+        kappa = float(row_norms(given.X).max())
+        effort.check_condition(kappa, penalty)
+        for attempt in attempts(given, y, loss, penalty, kappa, tolerance, most_passes):
+            found.append(_certified(given, attempt, penalty, tolerance))
+            if found[-1].converged:
+                break
+    best = replace(min(found, key=lambda each: (not each.converged, each.gap)), passes=found[-1].passes)
+    if not best.converged:
+        message = f"the exact solver stopped after {best.passes:,} passes with a gap of {best.gap:.1e}"
+        warnings.warn(f"{message}, above its tolerance", RuntimeWarning, stacklevel=2)
+    if removed is None:
+        return best
+    return replace(
+        best, weights=np.vstack([best.weights, given.intercept(best.weights) - removed @ best.weights])
+    )
 
-        # The certificate is taken afresh, on the caller's own inputs and with the loss's own values.
-        W, passes = axes.restore(search.descent.point.W), search.descent.passes
-        means = given.means(W, search.surrogate, with_loss=True)
-        objective, gap = means.loss + penalty.value(W), means.slack + penalty.fenchel_gap(W, means.gradient)
+
+def _certified(given: Examples, attempt: Attempt, penalty: Penalty, tolerance: float) -> Solution:
+    """The certificate is taken afresh, on the caller's own inputs and with the loss's own values."""
+    W, surrogate = attempt.weights, attempt.surrogate
+    means = given.means(W, surrogate, with_loss=True)
+    objective, gap = means.loss + penalty.value(W), means.slack + penalty.fenchel_gap(W, means.gradient)
     if not np.isfinite(objective + gap):
-        raise InputError(f"loss: {loss.name} gives a value or gradient that is not finite")
-    converged = bool(gap <= tolerance * max(search.unit, objective))
-    if not converged:
-        message = (
-            f"the exact solver stopped after {passes:,} passes with a gap of {gap:.1e}, above its tolerance"
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
-    dual = DualPoint(given, W, search.surrogate)
-    if free_intercept:
-        W = np.vstack([W, given.intercept(W) - removed @ W])
-    return Solution(W, float(objective), float(gap), converged, passes, dual)
+        raise InputError(f"loss: {surrogate.loss.name} gives a value or gradient that is not finite")
+    converged = bool(gap <= tolerance * max(attempt.unit, objective))
+    return Solution(
+        W, float(objective), float(gap), converged, attempt.passes, DualPoint(given, W, surrogate)
+    )
 
 
 def _centred(X: Matrix, y: Any, c: int) -> tuple[Examples, np.ndarray]:
     """Examples whose scores include the best intercept, and the mean that was taken off their inputs if dense."""
     removed = np.zeros(X.shape[1])
     if isinstance(X, np.ndarray):
-        removed = _mean_row(X)
+        removed = mean_row(X)
         X = X - removed
-    return Examples(X, label_sets(y), c, (_mean_row(X), mean_target(y, c))), removed
-
-
-def _mean_row(X: Matrix) -> np.ndarray:
-    return X.T @ np.full(X.shape[0], 1 / X.shape[0])
+    return Examples(X, label_sets(y), c, (mean_row(X), mean_target(y, c))), removed

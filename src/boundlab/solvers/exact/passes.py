@@ -10,9 +10,10 @@ import numpy as np
 from boundlab.data.dataset import Ragged
 from boundlab.jit import kernel
 from boundlab.losses.definition import read_only
+from boundlab.solvers.exact.descent import Function
 from boundlab.solvers.exact.surrogates import Surrogate
 
-_BLOCK_SCORES = 2**18
+_BLOCK_SCORES, _CACHED_ENTRIES = 2**18, 2**16
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Examples:
         n, gradient = len(self.labels), np.zeros(W.shape)
         value = loss = floor = 0.0
         pull = np.zeros(self.c)
-        for rows, scores, labels in self._scored(W):
-            if with_loss:
-                loss += surrogate.loss.evaluate(scores, labels)[0].sum()
+        for rows, scores, labels in self.scored(W):
+            apart = with_loss and type(surrogate) is not Surrogate
+            own = surrogate.loss.evaluate(scores, labels)[0].sum() if apart else None
             tangents = surrogate.at(rows, scores, labels)
+            loss += tangents.value if own is None else own
             value, floor = value + tangents.value, floor + tangents.floor
             if self.centre:
                 pull += tangents.slopes.sum(axis=0)
@@ -58,13 +60,29 @@ class Examples:
         gradient /= n
         return Means(value / n, gradient, loss / n, max((loss - floor) / n, 0.0))
 
+    def function(self, surrogate: Surrogate) -> Function:
+        """The surrogate's mean as a function of the weights."""
+
+        def value_and_gradient(W: np.ndarray) -> tuple[float, np.ndarray]:
+            means = self.means(W, surrogate)
+            return means.value, means.gradient
+
+        return value_and_gradient
+
+    def gradient(self, slopes: Any) -> np.ndarray:
+        """The (d, c) mean of x·αᵀ, for (n, c) sparse slopes α."""
+        if not isinstance(self.X, np.ndarray):
+            return (self.X.T @ (slopes / len(self.labels))).toarray(order="C")
+        blocks = [slice(None)] if self.X.dtype == np.float64 else [rows for rows, _ in self._blocks]
+        return sum(slopes[rows].T @ self.X[rows] for rows in blocks).T / len(self.labels)
+
     def intercept(self, W: np.ndarray) -> Any:
         """The (c,) scores of an input of zeros."""
         return self.centre[1] - self.centre[0] @ W if self.centre else 0.0
 
     def move(self, W: np.ndarray, surrogate: Surrogate) -> None:
         """Move every example's surrogate to its scores under W."""
-        for block in self._scored(W):
+        for block in self.scored(W):
             surrogate.move(*block)
 
     def slopes(self, W: np.ndarray, surrogate: Surrogate, rows: slice) -> np.ndarray:
@@ -76,11 +94,13 @@ class Examples:
     def _blocks(self) -> list[tuple[slice, Ragged]]:
         n, size = len(self.labels), max(_BLOCK_SCORES // self.c, 16)
         if isinstance(self.X, np.ndarray):
-            size = max(min(size, 8 * _BLOCK_SCORES // max(self.X.shape[1], 1)), 16)
+            # Both products read the block. It stays in the cache between them, unless that would starve them of rows.
+            entries = min(max(_CACHED_ENTRIES, 8 * self.c * self.X.shape[1]), 8 * _BLOCK_SCORES)
+            size = max(min(size, entries // max(self.X.shape[1], 1)), 16)
         blocks = (slice(start, min(start + size, n)) for start in range(0, n, size))
         return [(rows, self.labels[rows]) for rows in blocks]
 
-    def _scored(self, W: np.ndarray) -> Iterator[tuple[slice, np.ndarray, Ragged]]:
+    def scored(self, W: np.ndarray) -> Iterator[tuple[slice, np.ndarray, Ragged]]:
         return ((rows, self._scores(W, rows), labels) for rows, labels in self._blocks)
 
     def _scores(self, W: np.ndarray, rows: slice) -> np.ndarray:

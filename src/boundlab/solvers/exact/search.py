@@ -4,14 +4,15 @@ The gap is the surrogate problem's own gap plus the slack of its minorants below
 and the change after it shrinks the second.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from boundlab.losses.definition import Loss
 from boundlab.penalties.base import Penalty
+from boundlab.solvers.exact.axes import Axes
+from boundlab.solvers.exact.descent import Descent, history_shape
+from boundlab.solvers.exact.frobenius import Frobenius
+from boundlab.solvers.exact.mirrored import Mirrored
 from boundlab.solvers.exact.passes import Examples
-from boundlab.solvers.exact.quasi_newton import QuasiNewton
 from boundlab.solvers.exact.surrogates import Cuts, Smoothed, Surrogate, needs_cuts
 
 # A sharper surrogate needs fewer rounds, and more passes in each. These numbers of passes steer between the two.
@@ -20,20 +21,28 @@ _SHARPEST = 1e7
 
 
 class Search:
-    """After `run`, `descent.point.W` and `surrogate` hold the answer and its certificate's minorants."""
+    """After `run`, `descent.weights` and `surrogate` hold the answer and its certificate's minorants."""
 
     def __init__(
-        self, examples: Examples, loss: Loss, penalty: Penalty, mean_squares: np.ndarray, tolerance: float
+        self, examples: Examples, loss: Loss, penalty: Penalty, axes: Axes, tolerance: float
     ) -> None:
         self.examples, self.tolerance = examples, tolerance
         self.smooth = loss.smoothness(examples.c) is not None
         # Up to this sharpness, the surrogate's curvature is at most 10n times the penalty's.
-        self.first_sharpness = min(10 * penalty.sigma * len(examples.labels) / mean_squares.sum(), 1.0)
+        self.first_sharpness = min(10 * penalty.sigma * len(examples.labels) / axes.mean_squares.sum(), 1.0)
         self.surrogate = Surrogate(loss)
         if not self.smooth and not needs_cuts(loss):
             self.surrogate = Smoothed(loss, examples.labels, examples.c, self.first_sharpness)
-        self.descent = QuasiNewton(self._function(), penalty, mean_squares, examples.c)
-        self.unit = min(self.descent.point.value, 1.0) if loss.task == "regression" else 1.0
+        function = examples.function(self.surrogate)
+        self.descent: Descent
+        if penalty.is_frobenius:
+            history = np.empty(history_shape(2, examples.X.shape[1] * examples.c))
+            self.descent = Frobenius(
+                function, penalty.lam, axes.moments, history, float(loss.is_squared), 1.0
+            )
+        else:
+            self.descent = Mirrored(function, penalty, axes.mean_squares, examples.c)
+        self.unit = min(self.descent.value, 1.0) if loss.task == "regression" else 1.0
         """The least objective that the tolerance is relative to. Targets may be in any units."""
 
     def run(self, most_passes: int) -> None:
@@ -44,26 +53,16 @@ class Search:
             self._rounds(most_passes)
         elif not descent.descend(self._allowed, min(_HARD_ROUND, most_passes)):
             self.surrogate = Cuts(loss, len(self.examples.labels), self.examples.c, self.first_sharpness)
-            self.examples.move(descent.point.W, self.surrogate)
-            descent.function = self._function()
+            self.examples.move(descent.weights, self.surrogate)
+            descent.function = self.examples.function(self.surrogate)
             descent.forget()
             descent.refresh()
             self._rounds(most_passes)
 
-    def _function(self) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
-        """It must not refer to the search: that cycle would keep the history in memory through later repeats."""
-        examples, surrogate = self.examples, self.surrogate
-
-        def value_and_gradient(W: np.ndarray) -> tuple[float, np.ndarray]:
-            means = examples.means(W, surrogate)
-            return means.value, means.gradient
-
-        return value_and_gradient
-
     @property
     def _allowed(self) -> float:
         """The gap to reach, with room for the rounding of the final certificate."""
-        return 0.9 * self.tolerance * max(self.unit, self.descent.point.value - self.descent.gap)
+        return 0.9 * self.tolerance * max(self.unit, self.descent.value - self.descent.gap)
 
     def _rounds(self, most_passes: int) -> None:
         descent, surrogate, slack = self.descent, self.surrogate, np.inf
@@ -71,12 +70,12 @@ class Search:
             before, gap = descent.passes, descent.gap
             target = max(0.3 * min(slack, gap), gap / 100, self._allowed / 3)
             descent.descend(target, min(before + _LONGEST_ROUND, most_passes))
-            slack = self.examples.means(descent.point.W, surrogate, with_loss=True).slack
+            slack = self.examples.means(descent.weights, surrogate, with_loss=True).slack
             passes, gap = descent.passes - before, descent.gap
             if not slack + gap > self._allowed or descent.passes >= most_passes:
                 return
             if surrogate.moves:
-                self.examples.move(descent.point.W, surrogate)
+                self.examples.move(descent.weights, surrogate)
             if slack > gap and (passes <= _EASY_ROUND or not surrogate.moves):
                 surrogate.sharpness = min(3 * surrogate.sharpness, _SHARPEST)
             elif surrogate.moves and passes >= _HARD_ROUND:

@@ -63,7 +63,7 @@ class Layout:
         return sum(map(math.prod, self._work_shapes())) * self.dtype.itemsize + 8 * self.c
 
     def zeros(self) -> np.ndarray:
-        return _aligned_zeros(self.shape, self.dtype)
+        return aligned_zeros(self.shape, self.dtype)
 
     def copy(self, stored: np.ndarray) -> np.ndarray:
         twin = self.zeros()
@@ -75,7 +75,7 @@ class Layout:
         return (stored.T if self.tall else stored)[: self.d, : self.c]
 
     def work(self) -> Work:
-        arrays = (_aligned_zeros(shape, self.dtype) for shape in self._work_shapes())
+        arrays = (aligned_zeros(shape, self.dtype) for shape in self._work_shapes())
         return Work(self.d, self.c, self.tall, *arrays, np.zeros(self.c + 1, np.int64))  # type: ignore[call-arg]
 
     def _work_shapes(self) -> list[tuple[int, int]]:
@@ -90,7 +90,7 @@ class Layout:
         return (math.ceil(math.ceil(columns / ROWS) * ROWS / lanes) | 1) * lanes
 
 
-def _aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
     size = math.prod(shape) * dtype.itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE

@@ -1,0 +1,135 @@
+"""Sweeps of dual steps, each of which gives one example the best shares that its listed pieces allow.
+
+The sweeps of a round hold only the change in the weights since its start. So float32 serves, however small the gap.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boundlab import simd
+from boundlab.jit import helper, kernel
+from boundlab.solvers.exact.dual import rows
+from boundlab.solvers.exact.dual.pieces import ABSENT, Pieces
+
+
+class Round(NamedTuple):
+    """The state of a round, and scratch arrays with a place for each of an example's pieces."""
+
+    change: np.ndarray
+    """Σ sign·x times the change in the share, over the pieces, laid out as `rows` says."""
+    ends: np.ndarray
+    """(n,): an example's pieces from here on are left as they are for the rest of the round."""
+    earlier: np.ndarray
+    """The shares before the latest sweep."""
+    numbers: np.ndarray
+    moved: np.ndarray
+    targets: np.ndarray
+
+
+@kernel(_nrt=False)
+def sweep(
+    boxed: bool,
+    X: Any,
+    rates: np.ndarray,
+    scale: float,
+    pieces: Pieces,
+    state: Round,
+    order: np.ndarray,
+    momentum: float,
+    reach: float,
+) -> tuple[int, int, float, float]:
+    """Step on each example in `order`, from its shares plus `momentum` times their last change.
+
+    `state.change` must include that momentum already, and `scale` times it is what the scores have lost. `rates` holds
+    1/(scale·‖x‖²). A piece that is further than `reach` from a change of its share is shelved, and `order` keeps at its
+    front the examples that can still move.
+
+    Returns their number, the pieces visited, the summed height of the losses above the weighted pieces, and the sum of
+    each step times the piece's first height.
+    """
+    starts, outputs, signs, shares, firsts = pieces
+    change, ends, earlier, numbers, moved, targets = state
+    kept, visited, slack, rise, last = 0, 0, 0.0, 0.0, len(order) - 1
+    for t in range(len(order)):
+        i, following, later = order[t], order[min(t + 1, last)], order[min(t + 2, last)]
+        _fetch_pieces(pieces, earlier, starts[later])
+        rows.fetch(X, following, change, outputs[starts[following] : ends[following]], later)
+        start, size, rate = starts[i], ends[i] - starts[i], rates[i]
+        rows.score(X, i, change, outputs[start : start + size], numbers)
+
+        top, mean, positive = ABSENT, 0.0, 0.0
+        for a in range(size):
+            p = np.uintp(start + a)
+            height = targets[a] = firsts[p] - scale * signs[p] * numbers[a]
+            top, mean, positive = max(top, height), mean + shares[p] * height, positive + max(height, 0.0)
+            shares[p], earlier[p] = shares[p] + momentum * (shares[p] - earlier[p]), shares[p]
+        slack, visited = slack + (positive if boxed else top) - mean, visited + size
+        top, highest = 0.0 if boxed else top, ABSENT
+        for a in range(size):
+            targets[a] = shares[np.uintp(start + a)] + rate * (targets[a] - top)
+            highest = max(highest, targets[a])
+        theta, count = 0.0 if boxed else _threshold(targets[:size], highest), np.uintp(0)
+
+        for a in range(size - 1, -1, -1):
+            p, target = np.uintp(start + a), targets[np.uintp(a)] - theta
+            share = min(max(target, 0.0), 1.0)
+            step, shares[p] = share - shares[p], share
+            moved[count], numbers[count], rise = outputs[p], step * signs[p], rise + step * firsts[p]
+            count += np.uintp(step * signs[p] != 0)
+            if abs(target - share) > reach * rate and share == earlier[p] and (boxed or share == 0):
+                ends[i] -= 1
+                _swap(pieces, earlier, p, np.uintp(ends[i]))
+        rows.add(X, i, change, moved[:count], numbers)
+        order[kept] = i
+        kept += ends[i] - start > (0 if boxed else 1)
+    return kept, visited, slack, rise
+
+
+@kernel(_nrt=False)
+def extrapolate(now: np.ndarray, before: np.ndarray, momentum: float) -> float:
+    """Add `momentum` times the difference to the flat array `now`. Its old values go to `before`; returns their ‖·‖²."""
+    square = 0.0
+    for start in range(0, len(now), 1024):
+        squares = simd.full(now, 0)
+        for j in range(start, min(start + 1024, len(now)), simd.lanes(now)):
+            old = simd.load(now, j, 0)
+            simd.store(now, j, old + (old - simd.load(before, j, 0)) * momentum)
+            simd.store(before, j, old)
+            squares += old * old
+        square += simd.total(squares)
+    return square
+
+
+@helper(forceinline=True, _nrt=False)
+def _threshold(targets: np.ndarray, highest: float) -> float:
+    """The θ with Σ max(targets − θ, 0) = 1. Newton's method from below is finite."""
+    theta, previous = highest - 1, len(targets) + 1.0
+    while True:
+        totals = counts = simd.full(targets, 0)
+        for j in range(0, len(targets), simd.lanes(targets)):
+            above = simd.load(targets, j, ABSENT) - theta
+            totals += simd.maximum(above, 0)
+            counts += above > 0
+        count = simd.total(counts)
+        if not 0 < count < previous:
+            return theta
+        theta, previous = theta + (simd.total(totals) - 1) / count, count
+
+
+@helper(forceinline=True, _nrt=False)
+def _fetch_pieces(pieces: Pieces, earlier: np.ndarray, p: int) -> None:
+    simd.prefetch(pieces.outputs, p)
+    simd.prefetch(pieces.signs, p)
+    for ahead in (p, p + 7):
+        simd.prefetch(pieces.shares, ahead)
+        simd.prefetch(pieces.heights, ahead)
+        simd.prefetch(earlier, ahead)
+
+
+@helper(forceinline=True, _nrt=False)
+def _swap(pieces: Pieces, earlier: np.ndarray, p: Any, q: Any) -> None:
+    _, outputs, signs, shares, heights = pieces
+    outputs[p], signs[p], outputs[q], signs[q] = outputs[q], signs[q], outputs[p], signs[p]
+    shares[p], heights[p], shares[q], heights[q] = shares[q], heights[q], shares[p], heights[p]
+    earlier[p], earlier[q] = earlier[q], earlier[p]
