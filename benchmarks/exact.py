@@ -1,10 +1,14 @@
 """The exact solver beside scikit-learn's, and the cost of a mirror descent step.
 
-With BOUNDLAB_TEST_DATA set, the exact solver also runs on the larger public files, which takes several minutes.
+With BOUNDLAB_TEST_DATA set, and Debian's dataset-fashion-mnist installed, it also runs on those data sets, which takes
+several minutes.
 """
 
 import time
 import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -25,37 +29,59 @@ from boundlab.solvers.mirror import mirror_descent
 from boundlab.solvers.risk import measure
 
 FLOAT64 = np.dtype(np.float64)
+ALOI, CLINC150 = "multiclass/aloi/aloi.derived.svm.gz", "multiclass/clinc150/clinc150.derived-counts.svm.gz"
+ROWS = {"clinc150": 6000, "ALOI": 3000, "Fashion-MNIST": 5000}
 PUBLIC = {
-    "multiclass/aloi/aloi.derived.svm.gz": [
-        (5000, "softmax", 1e-2),
-        (5000, "hinge", 1e-2),
-        (None, "softmax", 1e-2),
-        (None, "softmax", 1e-4),
+    ALOI: [
+        ("hinge", 1e-4),
+        ("softmax", 1e-2),
+        ("softmax", 1e-4),
     ],
-    "multiclass/clinc150/clinc150.derived-counts.svm.gz": [(None, "softmax", 1e-4)],
-    "multilabel/bibtex/xc-test.txt.gz": [(None, "ranking", 1e-3), (None, "subset", 1e-3)],
+    CLINC150: [("softmax", 1e-4), ("hinge", 1e-4)],
+    "multilabel/bibtex/xc-test.txt.gz": [("ranking", 1e-3), ("subset", 1e-3)],
 }
 
 
-def against_scikit_learn(data: Dataset, name: str, lam: float) -> dict[str, object]:
+def against_peer(title: str, data: Dataset, name: str, lam: float) -> dict[str, object]:
+    """boundlab is timed twice: to a gap that proves its objective no worse than the peer's, and at its default."""
     loss, penalty, C = make_loss(name), make_penalty("frobenius", lam), 1 / (lam * data.n)
     if name == "softmax":
-        other = LogisticRegression(C=C, fit_intercept=False, tol=1e-8, max_iter=10_000)
+        peer = LogisticRegression(C=C, fit_intercept=False, tol=1e-6, max_iter=10_000)
     else:
-        other = LinearSVC(C=C, fit_intercept=False, multi_class="crammer_singer", tol=1e-5, random_state=0)
-    solution = minimise(data.X, data.y, data.c, loss, penalty)
-    ours = best_seconds(lambda: minimise(data.X, data.y, data.c, loss, penalty))
-    theirs = best_seconds(lambda: other.fit(data.X, data.y))
-    W = other.coef_.T
+        peer = LinearSVC(C=C, fit_intercept=False, multi_class="crammer_singer", tol=1e-4, random_state=0)
+    theirs = best_seconds(partial(peer.fit, data.X, data.y), 1)
+    reached = measure(data.X, data.y, peer.coef_.T, loss).loss + penalty.value(peer.coef_.T)
+
+    solve = partial(minimise, data.X, data.y, data.c, loss, penalty)
+    best = solve(1e-12 if name == "softmax" else 1e-9)
+    excess = max(reached - best.objective, best.gap)
+    matched = partial(solve, min(excess / max(best.objective, 1), 1e-6))
+    ours, usual = best_seconds(matched, 2), best_seconds(solve, 1)
     return {
+        "Data": title,
         "Loss": name,
-        "λ": lam,
-        "Passes": solution.passes,
-        "Gap": f"{solution.gap:.0e}",
-        "ms": round(1000 * ours),
-        "scikit-learn, ms": round(1000 * theirs),
-        "Its objective − ours": f"{measure(data.X, data.y, W, loss).loss + penalty.value(W) - solution.objective:.0e}",
+        "λ": f"{lam:g}",
+        "Peer, s": f"{theirs:.2f}",
+        "Its excess": f"{excess:.0e}",
+        "boundlab, s": f"{ours:.2f}",
+        "Speed-up": f"{theirs / ours:.1f}×",
+        "At the default tolerance": f"{theirs / usual:.1f}×",
     }
+
+
+def samples() -> Iterator[tuple[str, Dataset]]:
+    """Random rows of each public data set that is at hand, less the classes that they lack, as the peers have it."""
+    folder, fashion = public_data(), Path("/usr/share/datasets/fashion-mnist")
+    files = [("clinc150", folder / CLINC150, {}), ("ALOI", folder / ALOI, {})] if folder else []
+    if fashion.is_dir():
+        labels = {"label_file": fashion / "train-labels-idx1-ubyte.gz"}
+        files.append(("Fashion-MNIST", fashion / "train-images-idx3-ubyte.gz", labels))
+    for title, path, options in files:
+        data = boundlab.load(path, **options)
+        data = data.take(np.random.default_rng(0).permutation(data.n)[: ROWS[title]])
+        classes, y = np.unique(data.y, return_inverse=True)
+        data = Dataset(data.X, y.astype(np.int32), "multiclass", numbered(len(classes)))
+        yield f"{title}, {data.n:,} rows", scaled(data, "unit", FLOAT64)
 
 
 def mirror_step(data: Dataset, name: str, p: float) -> dict[str, object]:
@@ -75,22 +101,21 @@ def mirror_step(data: Dataset, name: str, p: float) -> dict[str, object]:
     }
 
 
-def large(data: Dataset, n: int | None, name: str, lam: float) -> dict[str, object]:
-    sample = data if n is None else data.take(np.random.default_rng(0).permutation(data.n)[:n])
+def large(data: Dataset, name: str, lam: float) -> dict[str, object]:
     loss, penalty = make_loss(name), make_penalty("frobenius", lam)
     with warnings.catch_warnings(action="ignore"):  # compile first
-        minimise(sample.X[:9], sample.y[:9], data.c, loss, penalty, most_passes=5)
+        minimise(data.X[:9], data.y[:9], data.c, loss, penalty, most_passes=5)
     start = time.process_time()
-    solution = minimise(sample.X, sample.y, data.c, loss, penalty)
+    solution = minimise(data.X, data.y, data.c, loss, penalty)
     return {
-        "n × d × c": f"{sample.n:,} × {data.d:,} × {data.c:,}",
+        "n × d × c": f"{data.n:,} × {data.d:,} × {data.c:,}",
         "Loss": name,
         "λ": lam,
         "Minimum": f"{solution.objective:.6f}",
         "Gap": f"{solution.gap:.0e}",
         "Passes": solution.passes,
         "Seconds": f"{time.process_time() - start:.1f}",
-        "Planned seconds": f"{cost(data.shape, sample.n, loss, penalty)[0]:.1f}",
+        "Planned seconds": f"{cost(data.shape, data.n, loss, penalty)[0]:.1f}",
     }
 
 
@@ -99,9 +124,12 @@ def main() -> None:
     digits = scaled(Dataset(X[:1000], y[:1000], "multiclass", numbered(10)), "unit", FLOAT64)
     with threadpool_limits(1):
         rows = [
-            against_scikit_learn(digits, name, lam) for name in ("softmax", "hinge") for lam in (1e-2, 1e-4)
+            against_peer(title, data, name, lam)
+            for title, data in [("digits, 1,000 rows", digits), *samples()]
+            for name in ("hinge", "softmax")
+            for lam in (1e-2, 1e-3, 1e-4, 1e-5)
         ]
-        print(table(rows), end="\n\n")
+        print(table(rows), end="\n\n", flush=True)
         print(
             table([mirror_step(digits, *each) for each in [("l2p", 1.5), ("schatten", 1.5), ("entropy", 2)]])
         )

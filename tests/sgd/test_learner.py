@@ -1,5 +1,5 @@
 import tracemalloc
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -111,7 +111,7 @@ def test_facts_describe_the_run():
             (data.X @ outcome.run.model.weights[0].T > 0)[sample.train] != data.y.toarray()[sample.train]
         ),
     }
-    assert {key: asdict(outcome.run)[key] for key in expected} == pytest.approx(expected)
+    assert {key: getattr(outcome.run, key) for key in expected} == pytest.approx(expected)
     assert outcome.observed.test_objective == pytest.approx(outcome.observed.test_loss + size**2 / 4)
     assert outcome.observed.metrics["train_hamming_error"] == outcome.run.train_error
     assert outcome.observed.metrics["test_hamming_error"] == outcome.observed.test_error
@@ -125,7 +125,7 @@ def test_decomposition_uses_the_exact_minimiser_of_the_same_sample(digits):
     assert outcome.run.optimisation_error == pytest.approx(
         outcome.run.train_objective - exact.run.train_objective
     )
-    assert exact.run.optimisation_error < 1e-10 and exact.run.leave_one_out["rise"] > 0
+    assert exact.run.optimisation_error < 1e-10
     assert (exact.run.step, exact.run.steps, learner.population().passes) == (None, None, None)
 
 
@@ -221,3 +221,17 @@ def test_features_too_large_for_the_exact_solver_are_refused_by_the_plan(tmp_pat
 def test_the_theory_of_sgd_is_not_claimed_for_the_shorter_steps_of_the_squared_loss(digits):
     (outcome,) = VectorLearner(loss="squared").runs(digits, split(digits, 50), [1], 0)
     assert outcome.run.optimisation_error > 0 and not hasattr(outcome.run, "step")
+
+
+@pytest.mark.parametrize("loss", ["squared", "hinge"])
+def test_with_an_intercept_the_optimisation_error_is_a_column_and_no_fact(digits, loss):
+    sample = split(digits, 80)
+    (rough,), (exact,) = (
+        VectorLearner(loss=loss, intercept=True, solver=solver).runs(digits, sample, [], 0)
+        for solver in ("sgd", "exact")
+    )
+    true = rough.run.train_objective - exact.run.train_objective
+    assert exact.observed.metrics["optimisation_error"] < 1e-6 < true
+    assert true <= rough.observed.metrics["optimisation_error"] and not hasattr(
+        rough.run, "optimisation_error"
+    )

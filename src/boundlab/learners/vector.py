@@ -134,7 +134,9 @@ class VectorLearner(Learner):
                 if self._is_plain and math.isfinite(objective.loss.lipschitz_2(data.c))
                 else None
             )
-            yield count, Penalised(next(iterates), self, data.task, method, floor=floor, minimiser=minimiser)
+            weights = next(iterates)
+            gap = objective.optimisation_error(X, data.y, weights, rows, floor)
+            yield count, Penalised(weights, self, data.task, method, gap=gap, minimiser=minimiser)
 
     def solved(self, solution: "Solution", task: str, n: int) -> Penalised:
         """The exact solver's result on a sample of n examples, as a model."""

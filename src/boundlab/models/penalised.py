@@ -23,8 +23,7 @@ class Penalised(Linear):
         weights: (d, c) as the solvers have them, and a last row for the intercept if there is one.
         settings: the learner, whose `objective(task)` they minimise.
         method: the solver's facts but for the radius; None if no theory covers how the weights were found.
-        gap: the solver's own limit on F_S(w) − min F_S.
-        floor: without that, a known lower limit on min F_S.
+        gap: a limit on F_S(w) − min F_S, if one is known already.
         slopes: for a loss with kinks, the (n, c) gradients in the scores that certify `gap`.
         minimiser: the exact minimiser of the same sample, if SGD is to be compared with it.
     """
@@ -37,13 +36,12 @@ class Penalised(Linear):
         method: dict[str, Any] | None,
         *,
         gap: float | None = None,
-        floor: float = 0.0,
         slopes: Any = None,
         minimiser: "Penalised | None" = None,
     ) -> None:
         super().__init__(*((weights[:-1].T, weights[-1]) if settings.intercept else (weights.T,)))
         self.settings, self.gap, self.slopes = settings, gap, slopes
-        self._task, self._method, self._floor, self._minimiser = task, method, floor, minimiser
+        self._task, self._method, self._minimiser = task, method, minimiser
 
     @property
     def objective(self) -> Objective:
@@ -68,7 +66,7 @@ class Penalised(Linear):
         objective, weights, error = self.objective, self.W.T, self.gap
         loss, penalty = objective.loss, objective.penalty
         if error is None:
-            error = objective.optimisation_error(data.X, data.y, weights, rows, self._floor)
+            error = objective.optimisation_error(data.X, data.y, weights, rows)
         groups.append(
             PenaltyFacts(
                 penalty=penalty.name,
@@ -87,9 +85,16 @@ class Penalised(Linear):
         return groups, metrics
 
     def further_columns(self, data: Dataset, test: np.ndarray | None) -> dict[str, float]:
-        if self._minimiser is None:
-            return {}
-        return {"minimiser_objective": self._minimiser.assess(data, test).loss + self._minimiser.penalty()}
+        columns = {}
+        if self.intercept is not None and self.gap is not None:
+            columns["optimisation_error"] = (
+                self.gap
+            )  # for the table alone: it is no fact that a bound could use
+        if self._minimiser is not None:
+            columns["minimiser_objective"] = (
+                self._minimiser.assess(data, test).loss + self._minimiser.penalty()
+            )
+        return columns
 
     @property
     def stacked(self) -> np.ndarray:

@@ -38,7 +38,9 @@ def cost(
     models = (1.1 + average) * own.weight_bytes + (2.2 * shape.itemsize + 8) * shape.d * shape.c
     models += 2.1 * wide.weight_bytes + 1.1 * own.work_bytes + 2.2 * wide.work_bytes
     rows = 56 * shape.n + 24 * n + 160 * min(shape.n, 2**16) + 8.5 * shape.nnz * shape.sparse
-    converted = (20 + 12 * shape.sparse) * min(shape.nnz, CONVERTED_ENTRIES) * (shape.itemsize < 8)
+    converted = (
+        (20 + 12 * shape.sparse) * min(shape.nnz, CONVERTED_ENTRIES, 2**16 * nonzeros) * (shape.itemsize < 8)
+    )
     return seconds, models + rows + converted + 2**21
 
 
