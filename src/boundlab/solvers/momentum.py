@@ -126,7 +126,7 @@ def _advance(
         before = before.repeat(batch, axis=0)
         scores += before[:, :1] * (rows @ part.weights)
         if len(coupling):
-            gram = rows @ rows.T
+            gram: Any = rows @ rows.T
             coupling += (gram.toarray() if sparse.issparse(gram) else gram) * before[:, 2:].repeat(
                 batch, axis=1
             )

@@ -102,7 +102,7 @@ class Objective:
             return math.nan
         weights, gradient, shortfall = self.penalised(W), found.gradient, 0.0
         if self.free_intercept:
-            # The best intercept for these weights lies one gradient step away, and there the loss's gradient is:
+            # The best intercept for these weights is one gradient step away. The rest is the gap from there.
             residual, centre = gradient[-1], (X[rows].T @ np.full(len(rows), 1 / len(rows)))[:-1]
             gradient, shortfall = gradient[:-1] - np.outer(centre, residual), residual @ residual / 2
         value = found.loss + self.penalty.value(weights)

@@ -78,5 +78,7 @@ def _prepared(
     """The axes that so many passes would repay, the examples on them, and the limit on passes."""
     axes = natural_axes(given.X, penalty, passes, given.c)
     examples = replace(given, X=axes.X, centre=given.centre and (mean_row(axes.X), given.centre[1]))
-    seconds = effort.pass_seconds(*axes.X.shape, given.c, axes.X.size, sparse.issparse(axes.X))
+    seconds = effort.pass_seconds(
+        axes.X.shape[0], axes.X.shape[1], given.c, axes.X.size, sparse.issparse(axes.X)
+    )
     return axes, examples, most_passes or effort.most_passes(seconds)

@@ -65,6 +65,6 @@ def cost(shape: Shape, n: int, loss: Loss, penalty: Penalty, later: float = 0) -
         each += d * c * min(d, c) * 1e-9
     arrays, steps, size = history_shape(2 if penalty.is_frobenius else 3, d * c)
     kept = 0 if loss.definition.smoothness is not None else min(n * c * MOST_CUTS, MOST_KEPT)
-    held = 2 * shape.d * c + kept + 1.5 * nnz + 3 * min(4 * nnz, MOST_ROTATED)
+    held = 2 * shape.d * c + kept + (2 + loss.is_squared) * nnz + 3 * min(4 * nnz, MOST_ROTATED)
     memory = 8 * held + max(8 * (arrays * steps + 16) * size, later) + 2**25
     return each * min(usual_passes(loss, penalty), most_passes(each)), memory

@@ -74,7 +74,8 @@ class Examples:
         if not isinstance(self.X, np.ndarray):
             return (self.X.T @ (slopes / len(self.labels))).toarray(order="C")
         blocks = [slice(None)] if self.X.dtype == np.float64 else [rows for rows, _ in self._blocks]
-        return sum(slopes[rows].T @ self.X[rows] for rows in blocks).T / len(self.labels)
+        total: Any = sum(slopes[rows].T @ self.X[rows] for rows in blocks)
+        return total.T / len(self.labels)
 
     def intercept(self, W: np.ndarray) -> Any:
         """The (c,) scores of an input of zeros."""

@@ -1,5 +1,8 @@
-"""Rounds of dual coordinate ascent. Each scores all examples, which gives the gap, and then sweeps the few pieces that
-have a share or are close to one."""
+"""Rounds of dual coordinate ascent.
+
+Each round scores all examples in float64, which gives the gap, and then sweeps the few pieces that have a share or
+are close to earning one. The weights are −1/λ times the mean of x·αᵀ, where α is the slope of the weighted pieces.
+"""
 
 from typing import Any
 
@@ -15,6 +18,7 @@ from boundlab.solvers.exact.passes import Examples
 from boundlab.solvers.exact.surrogates import Surrogate, Tangents
 from boundlab.solvers.kernels.layout import CACHE_LINE, aligned_zeros
 
+#: An example's list of pieces may double in a round, and grow by this many more.
 _GROWTH = 4
 #: A round ends when its own gap is this share of the one that it began with.
 _PROGRESS = 0.1
@@ -23,8 +27,10 @@ _REACH = 3
 #: A visit to a piece costs about as much as this many scores in a full pass.
 _PIECE_COST = 8
 _MOST_SWEEPS = 1000
+#: The memory for a piece, in float64 numbers.
 _PIECE_NUMBERS = 6
 _MOST_MOMENTUM = 0.97
+#: The least that a sweep counts for, in passes.
 _SWEEP_COST = 0.01
 
 
@@ -69,7 +75,8 @@ class Ascent:
             self.surrogate = self._minorants()
             self.weights = self.examples.gradient(self.surrogate.slopes) / -self.lam
             room = min(
-                2 * np.count_nonzero(self.pieces.shares) + _GROWTH * self.n, self.n * (self.examples.c + 1)
+                2 * int(np.count_nonzero(self.pieces.shares)) + _GROWTH * self.n,
+                self.n * (self.examples.c + 1),
             )
             if room * _PIECE_NUMBERS > max(surrogates.MOST_KEPT, 50 * self.n):
                 return

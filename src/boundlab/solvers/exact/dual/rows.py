@@ -20,7 +20,7 @@ def _by_storage(dense: Callable[..., None], sparse: Callable[..., None]) -> Call
     def either(*_: Any) -> None:
         raise TypeError("it works only inside a kernel")
 
-    options = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+    options: Any = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
     overload(either, jit_options=options, strict=False)(
         lambda X, i, W, outputs, numbers: dense if isinstance(X, types.Array) else sparse
     )

@@ -88,7 +88,7 @@ def sweep(
 
 @kernel(_nrt=False)
 def extrapolate(now: np.ndarray, before: np.ndarray, momentum: float) -> float:
-    """Add `momentum` times the difference to the flat array `now`. Its old values go to `before`; returns their ‖·‖²."""
+    """Add `momentum` times its last change to the flat array `now`. Returns the old ‖now‖², and updates `before`."""
     square = 0.0
     for start in range(0, len(now), 1024):
         squares = simd.full(now, 0)
