@@ -9,7 +9,7 @@ import boundlab
 
 
 @boundlab.learner(task="multiclass", seconds=lambda n: n / 200)
-def network(train, rng, width=128, epochs=60, rate=0.2):
+def network(train, rng, width=128, epochs=150, rate=0.2):
     """Minibatch SGD with momentum on the cross-entropy. The bound below assumes that there are no biases."""
     sizes = [(train.d, width), (width, width), (width, train.c)]
     first, second, last = (torch.nn.Linear(*size, bias=False) for size in sizes)
@@ -43,9 +43,9 @@ def layer_norms(run):
 )
 def spectral_margin(run, rho):
     """error ≤ ramp loss + 8/n + 72κ·ln(2W)·ln n·Πsᵢ·(Σ(bᵢ/sᵢ)^(2/3))^(3/2)/(ρ√n) + 3√(ln(2/δ′)/(2n))"""
-    # The lemma needs limits sᵢ and bᵢ fixed beforehand, so each norm is rounded up to 2ᵏ, and δ pays for k.
-    k = np.ceil(np.log2(layer_norms(run)[:2].astype(float)))
-    (s, b), delta = 2**k, run.delta / np.prod(2 * (abs(k) + 1) * (abs(k) + 2))
+    # The lemma needs limits sᵢ and bᵢ fixed beforehand, so each norm is rounded up to 1.1ᵏ, and δ pays for k.
+    k = np.ceil(np.log(layer_norms(run)[:2].astype(float)) / math.log(1.1))
+    (s, b), delta = 1.1**k, run.delta / np.prod(2 * (abs(k) + 1) * (abs(k) + 2))
     widest = max(max(W.shape) for W in run.model.weights)
     size = (
         72 * run.kappa * math.log(2 * widest) * math.log(run.n) * s.prod() * ((b / s) ** (2 / 3)).sum() ** 1.5

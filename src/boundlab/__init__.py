@@ -25,6 +25,8 @@ _HOMES = {
     "Run": "facts.run",
     "Facts": "facts.run",
     "certify": "holdout",
+    "run": "notebook.running",
+    "Results": "notebook.results",
     "kl_inverse": "kl",
     "ClassFacts": "facts.complexity",
 }

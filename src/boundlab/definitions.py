@@ -1,20 +1,28 @@
 """What the decorators for bounds, learners, losses and generators share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from boundlab.errors import InputError
 
-#: Users' latest definitions in this process by kind and name: the function, and a call that registers it again.
-REMEMBERED: dict[tuple[str, str], tuple[Callable[..., Any], Callable[[], Any]]] = {}
+#: Users' latest definitions in this process by kind and name, each as a call that registers it again.
+REMEMBERED: dict[tuple[str, str], Callable[[], Any]] = {}
+#: The kind, the name and that call for each decorated function, also where a later one has taken its name.
+DECORATED: dict[Callable[..., Any], tuple[str, str, Callable[[], Any]]] = {}
 
 
 def remember(kind: str, name: str, function: Callable[..., Any], decorator: Any, /, **options: Any) -> None:
     """Note how a user's function was registered, so that a notebook can hand it on to jobs."""
-    REMEMBERED[kind, name] = function, partial(_decorate, decorator, options, function)
+    REMEMBERED[kind, name] = partial(_decorate, decorator, options, function)
+    DECORATED[function] = kind, name, REMEMBERED[kind, name]
+
+
+def call_each(calls: Iterable[Callable[[], Any]]) -> None:
+    for call in calls:
+        call()
 
 
 def _decorate(decorator: Any, options: dict[str, Any], function: Callable[..., Any]) -> None:
@@ -26,6 +34,8 @@ def check_distinct(kind: str, name: str, earlier: Callable[..., Any], later: Cal
 
     The later definition wins when a notebook's cell or a file is run again, or a function that holds it is called.
     """
+    if (kind, name) not in REMEMBERED:  # it was set aside with the study that it came from
+        return
     first, second = inspect.unwrap(earlier), inspect.unwrap(later)
     if first.__code__ is second.__code__ or not (_at_top_of_file(first) and _at_top_of_file(second)):
         return

@@ -17,7 +17,7 @@ from boundlab.definitions import place
 from boundlab.errors import InputError
 from boundlab.learners.base import Cost, Learner
 from boundlab.learners.seeding import seeded
-from boundlab.losses.registry import make_loss
+from boundlab.losses.registry import make_loss, plugin_loss_names
 from boundlab.models.model import Model
 from boundlab.models.train import Train
 
@@ -120,7 +120,8 @@ class FunctionLearner(ForeignLearner):
 
     @property
     def uses(self) -> list[tuple[str, str]]:
-        return [*super().uses, *[("loss", self.declared_loss or "")] * bool(self.declared_loss)]
+        """A model may name any loss as it is returned."""
+        return [*super().uses, *(("loss", name) for name in plugin_loss_names())]
 
     def check(self, shape: Shape) -> None:
         if self.declared_loss:

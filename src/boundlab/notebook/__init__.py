@@ -1,0 +1,1 @@
+"""boundlab from Python: running a study, and working with its results."""
