@@ -16,6 +16,9 @@ stages:
       - results/default/convergence.csv
       - results/default/audit.csv
       - results/default/ranking.csv
+      - results/default/values.csv.gz
+      - results/default/caveats.csv
+      - results/default/prediction.csv
       - results/default/figures: {persist: true}
       - results/default/latex: {persist: true}
       - results/default/report.html

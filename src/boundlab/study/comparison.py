@@ -22,7 +22,7 @@ _CLAIM = ("formula", "assumptions", "status", "target", "holds", "metric")
 _REVISED_SINCE_1: tuple[str, ...] = ()
 _MOST_SHOWN = 5
 #: Columns that jump when a number crosses a threshold, and so are compared only when identity is demanded.
-_DECISIONS = ("vacuous", "violations", "chosen", "grid_edge", "anchor", "untested")
+_DECISIONS = ("vacuous", "violations", "chosen", "grid_edge", "anchor", "untested", "inexact")
 #: Differences are relative to a number's size, but never to less than this: a gap may lie close to zero.
 _SMALLEST_SCALE = 1.0
 

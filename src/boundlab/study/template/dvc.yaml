@@ -15,6 +15,9 @@ stages:
       - results/mine/convergence.csv
       - results/mine/audit.csv
       - results/mine/ranking.csv
+      - results/mine/values.csv.gz
+      - results/mine/caveats.csv
+      - results/mine/prediction.csv
       - results/mine/figures: {persist: true}
       - results/mine/latex: {persist: true}
       - results/mine/report.html
