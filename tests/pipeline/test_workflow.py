@@ -31,18 +31,12 @@ rule count:
     shell: "wc -l < {input} > {output}"
 """
 WAYS_IN = {
-    "module": f"""
-module boundlab:
-    snakefile: "{REPOSITORY}/Snakefile"
-    config: {{"study": "study.yaml"}}
-use rule * from boundlab as boundlab_*
-""",
     "configfile": f"""
 configfile: "study.yaml"
 module boundlab:
     snakefile: "{REPOSITORY}/Snakefile"
     config: config
-use rule * from boundlab
+use rule * from boundlab as boundlab_*
 """,
     "include": f'configfile: "study.yaml"\ninclude: "{REPOSITORY}/Snakefile"\n',
 }
@@ -82,18 +76,20 @@ def test_until_works_before_the_data_is_fetched(tmp_path):
 
 
 def test_a_rule_of_ones_own_gets_the_tables_of_the_study_as_it_is_now(done):
-    (done / "Snakefile").write_text(WAYS_IN["module"] + OWN_RULE)
-    (done / "lines.txt").write_text("101")
+    page = (REPOSITORY / "docs/workflow.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (done / "Snakefile").write_text(example.replace("results/mine", "results/small"))
+    (done / "runs.txt").write_text("101")
     write(done, small_study(repeats=4))
-    call("snakemake", "--cores", "2", "lines.txt", cwd=done)
-    assert (done / "lines.txt").read_text() == "9\n"
+    call("snakemake", "--cores", "2", "runs.txt", cwd=done)
+    assert (done / "runs.txt").read_text() == "9\n"
 
 
 @pytest.mark.parametrize("way", ["configfile", "include"])
 def test_a_rule_of_ones_own_can_start_a_new_study(tmp_path, way):
     write(tmp_path, small_study(models=["logistic"]))
     (tmp_path / "Snakefile").write_text(WAYS_IN[way] + OWN_RULE)
-    assert planned(call("snakemake", "--dry-run", "lines.txt", cwd=tmp_path)) == {"fetch", "publish", "count"}
+    assert planned(call("snakemake", "--dry-run", "lines.txt", cwd=tmp_path).replace("boundlab_", "")) == {"fetch", "publish", "count"}
 
 
 def test_the_linter_only_asks_for_an_environment_for_each_rule(tmp_path):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import cloudpickle
+import numpy as np
 import pytest
 
 from boundlab.data import generators
@@ -30,6 +31,11 @@ import near
 np.seterr(over="warn")
 HERE = Path(__file__).parent
 
+def configure():
+    np.seterr(under="ignore")
+
+configure()
+
 @boundlab.generator
 def blobs(rng):
     y = np.arange(30) % 3
@@ -45,9 +51,13 @@ def centroids(train, rng):
 def size(run):
     return 2 * np.abs(run.model.weights[0]).sum()
 
-@boundlab.bound(target="error", status="cited", holds="probability", assumptions="none")
 def mine(run):
     return json.loads((HERE / "constants.json").read_text())["C"] * near.root(size(run)) / run.n
+
+def declare(function):
+    boundlab.bound(target="error", status="cited", holds="probability", assumptions="none")(function)
+
+declare(mine)
 """,
     "near.py": "import numpy as np\ndef sums(t): return np.eye(t.c)[t.y].T @ t.X\ndef root(x): return x**0.5\n",
     "far.py": "SCALE = 1.0\n",
@@ -73,7 +83,8 @@ def folder(tmp_path, monkeypatch, own_definitions):
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
-    yield tmp_path
+    with np.errstate():
+        yield tmp_path
     for name in ("own", "near", "far", "estimators_of_mine"):
         sys.modules.pop(name, None)
 
@@ -99,6 +110,7 @@ def build(folder):
         ("far.py", "1.0", "2.0", "train"),
         ("gain.txt", "1.5", "2.5", "train"),
         ("own.py", '"warn"', '"ignore"', "train"),
+        ("own.py", "under=", "all=", "train"),
         ("spread.txt", "0.5", "0.7", "prepare"),
     ],
 )

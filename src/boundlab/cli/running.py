@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -37,6 +38,8 @@ def run(
     options = []
     if slurm or partition or account:
         options = _slurm_options(root_of(study), {"slurm_partition": partition, "slurm_account": account})
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         results = run_study(study, options + context.args, cores, verbose or bool(context.args))
     except KeyboardInterrupt:

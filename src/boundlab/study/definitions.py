@@ -9,13 +9,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import boundlab
 from boundlab.bounds.registry import all_bounds
 from boundlab.data.generators import find_generator, own_generator_names
 from boundlab.learners.registry import user_learners
 from boundlab.losses.registry import definitions, plugin_loss_names
 from boundlab.study import plugins
 from boundlab.study.job import Defined
-from boundlab.tracking.fingerprint import fingerprint, uses
+from boundlab.tracking.fingerprint import fingerprint, reached, uses
 from boundlab.tracking.libraries import is_library, version_of
 
 #: For each kind of thing that a plug-in can define, its registry's entries by name.
@@ -67,12 +68,16 @@ def _library_settings(plugin: Path) -> list[Any]:
 
 
 def _sets_a_library(line: ast.stmt, namespace: dict[str, Any]) -> bool:
+    """A call or an assignment that goes to a library, or a call of a function that registers nothing."""
     match line:
-        case ast.Expr(ast.Call(ast.Attribute() as target)) | ast.Assign(
-            [(ast.Attribute() | ast.Subscript()) as target]
+        case (
+            ast.Expr(ast.Call((ast.Attribute() | ast.Name()) as target))
+            | ast.Assign([(ast.Attribute() | ast.Subscript()) as target])
         ):
             owner = namespace.get(ast.unparse(target).partition(".")[0])
-            return (
-                isinstance(owner, ModuleType) and is_library(owner.__name__) and owner.__name__ != "boundlab"
-            )
+            if isinstance(owner, ModuleType) and is_library(owner.__name__):
+                return owner.__name__ != "boundlab"
+            if isinstance(line, ast.Expr) and owner is not None:
+                used = reached(list(uses(compile(ast.unparse(line), "", "exec"), namespace)))
+                return not any(each is getattr(boundlab, kind) for kind in KINDS for each in used)
     return False

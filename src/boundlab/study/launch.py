@@ -22,6 +22,8 @@ STUDY_VARIABLE = "BOUNDLAB_STUDY"
 PARENT_VARIABLE = "BOUNDLAB_PARENT"
 #: The folder of the Snakefile and workflow/: inside the package in a wheel, and the repository otherwise.
 PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parents[1]
+#: For `module` or `include` in a Snakefile of one's own.
+SNAKEFILE = str(PIPELINE / "Snakefile")
 SLURM_PROFILE = Path("workflow", "profiles", "slurm")
 _LOG_LINES_SHOWN = 12
 
