@@ -89,7 +89,11 @@ def test_a_rule_of_ones_own_gets_the_tables_of_the_study_as_it_is_now(done):
 def test_a_rule_of_ones_own_can_start_a_new_study(tmp_path, way):
     write(tmp_path, small_study(models=["logistic"]))
     (tmp_path / "Snakefile").write_text(WAYS_IN[way] + OWN_RULE)
-    assert planned(call("snakemake", "--dry-run", "lines.txt", cwd=tmp_path).replace("boundlab_", "")) == {"fetch", "publish", "count"}
+    assert planned(call("snakemake", "--dry-run", "lines.txt", cwd=tmp_path).replace("boundlab_", "")) == {
+        "fetch",
+        "publish",
+        "count",
+    }
 
 
 def test_the_linter_only_asks_for_an_environment_for_each_rule(tmp_path):

@@ -77,7 +77,7 @@ experiments:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch, own_definitions):
-    for module, registry in [(generators, "_GENERATORS"), (losses, "_LOSSES"), (losses, "_MODULES")]:
+    for module, registry in [(generators, "_GENERATORS"), (losses, "_LOSSES")]:
         monkeypatch.setattr(module, registry, dict(getattr(module, registry)))
     monkeypatch.setattr(sys, "path", [*sys.path])
     for name, text in FILES.items():

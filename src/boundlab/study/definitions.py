@@ -70,14 +70,13 @@ def _library_settings(plugin: Path) -> list[Any]:
 def _sets_a_library(line: ast.stmt, namespace: dict[str, Any]) -> bool:
     """A call or an assignment that goes to a library, or a call of a function that registers nothing."""
     match line:
-        case (
-            ast.Expr(ast.Call((ast.Attribute() | ast.Name()) as target))
-            | ast.Assign([(ast.Attribute() | ast.Subscript()) as target])
+        case ast.Expr(ast.Call((ast.Attribute() | ast.Name()) as target)) | ast.Assign(
+            [(ast.Attribute() | ast.Subscript()) as target]
         ):
             owner = namespace.get(ast.unparse(target).partition(".")[0])
             if isinstance(owner, ModuleType) and is_library(owner.__name__):
                 return owner.__name__ != "boundlab"
-            if isinstance(line, ast.Expr) and owner is not None:
+            if isinstance(line, ast.Expr) and (callable(owner) or isinstance(owner, ModuleType)):
                 used = reached(list(uses(compile(ast.unparse(line), "", "exec"), namespace)))
                 return not any(each is getattr(boundlab, kind) for kind in KINDS for each in used)
     return False
