@@ -28,18 +28,27 @@ def gamma_cover(n: int, c: int) -> float:
     return best
 
 
-@cache
 def gamma_gauss(n: int, c: int) -> float:
-    """Γ by Gaussian chaining, for a Euclidean ball and any probes.
+    """Γ by Gaussian chaining, for a Euclidean ball and any probes."""
+    return min(math.sqrt(n), _chained(n, c))
 
-    min over K ≥ 0 and q > 1 of √m·(1 + K·√(q² − 1)) + 2·(mn)^(1/4)·q^(−K/2), with m = `largest_square(c)`.
+
+def gamma_deviation(n: int, c: int) -> float:
+    """The same for E sup (population mean − sample mean) of a convex loss, whose trivial value is 2√n."""
+    return min(2 * math.sqrt(n), _chained(n, c))
+
+
+@cache
+def _chained(n: int, c: int) -> float:
+    """min over K ≥ 0 and q > 1 of √m·(1 + K·√(q² − 1)) + 2·(mn)^(1/4)·q^(−K/2), with m = `largest_square(c)`.
+
     Every (K, q) is valid, so a grid of q loses nothing but the fifth digit.
     """
     m = largest_square(c)
     levels = np.arange(48)[:, None]
     q = 1 + np.geomspace(1e-2, 1e2, 1000)
     chained = math.sqrt(m) * (1 + levels * np.sqrt(q**2 - 1)) + 2 * (m * n) ** 0.25 * q ** (-levels / 2)
-    return min(math.sqrt(n), float(chained.min()))
+    return float(chained.min())
 
 
 def gamma_maurer(c: int, lipschitz: float, lipschitz_2: float) -> float:

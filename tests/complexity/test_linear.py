@@ -2,6 +2,7 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import svds
@@ -155,3 +156,10 @@ def test_zero_inputs_have_no_complexity():
 def test_a_bad_argument_is_named(keys, start):
     with pytest.raises(InputError, match=f"^{start}"):
         boundlab.rademacher(**{"X": np.eye(2), "n_outputs": 2} | keys)
+
+
+def test_pandas_frames_of_booleans_and_nullable_integers_are_taken_as_numbers():
+    dummies = pd.get_dummies(pd.DataFrame({"colour": list("abcab"), "size": [1, 2, 3, 4, 5]}))
+    expected = boundlab.rademacher(dummies.to_numpy(float), y=[0, 1, 0, 1, 1], random_state=0)
+    for frame in (dummies, dummies.astype("Int64")):
+        assert boundlab.rademacher(frame, y=pd.DataFrame({"y": list("ababb")}), random_state=0) == expected

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse, special
 
+from boundlab.bounds.registry import bound_of
 from boundlab.complexity.ascent import ascend
 from boundlab.complexity.ellipsoid import remainder_factor
 from boundlab.complexity.fixed_point import crossing, proved_limit
@@ -179,3 +182,38 @@ def test_the_fixed_point_of_a_square_root():
     assert np.isnan([crossing(levels, 2 * np.sqrt(levels)), crossing(levels, np.zeros(4))]).all()
     assert 0.04 <= proved_limit(levels, 0.2 * np.sqrt(levels), 3, lambda x: 0.2 * np.sqrt(x)) < 0.042
     assert proved_limit(levels, [9] * 4, 3, lambda x: 3 * np.sqrt(x)) == 9
+
+
+@pytest.mark.parametrize("level", [0.01, 0.2])
+def test_a_grid_search_of_the_simplex_lies_in_the_bracket_of_an_entropy_level_set(level):
+    data, loss = tiny({"loss": "softmax"}, d=2, c=2)
+    asked = spec("loss", {"loss": "softmax", "penalty": "entropy", "lambda": 0.5}, level=level, draws=32)
+    minimum = minimum_of(data, asked)
+    cuts = np.sort(np.random.default_rng(0).random((60000, 3)), axis=1)
+    grid = np.diff(cuts, prepend=0, append=1, axis=1).reshape(-1, 2, 2)
+    losses = losses_on(grid, data, loss)
+    inside = (
+        losses.mean(axis=1) + 0.5 * special.xlogy(grid, 4 * grid).sum(axis=(1, 2))
+        <= minimum.objective + level
+    )
+    searched = (losses[inside][:, ROWS] @ all_signs(len(ROWS)).T).max(axis=0).mean() / len(ROWS)
+    (found,) = conclude(asked, data, ROWS, 0, 0.01, minimum=minimum).classes
+    assert found.lower <= searched <= found.upper
+    assert found.estimate == pytest.approx(searched, abs=0.05 * searched + 3.5 * found.stderr)
+    assert (found.norm, found.details["dual_kappa"]) == ("entropy", np.abs(data.X).max())
+    ratio = bound_of("wu_theorem_1_cover")(found) / bound_of("wu_theorem_1_cover")(replace(found, details={}))
+    assert ratio == pytest.approx(np.abs(data.X).max() / found.kappa)
+
+
+@pytest.mark.parametrize(
+    ("keys", "model", "message"),
+    [
+        ({}, {"estimator": "sklearn.tree.DecisionTreeClassifier"}, "^loss: name a loss"),
+        ({"level": 0.1}, {"learner": "mine", "rate": 1}, "^level: .* linear model"),
+        ({"level": 0.1}, SOFTMAX | {"intercept": True}, "^level: .* no intercept"),
+        ({}, SOFTMAX | {"loss": "squared"}, "^loss: .* Lipschitz"),
+    ],
+)
+def test_a_model_with_no_loss_class_is_refused(keys, model, message):
+    with pytest.raises(InputError, match=message):
+        spec("loss", model, **keys).check(problem(5, 2, 3).shape)

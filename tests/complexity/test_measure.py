@@ -112,7 +112,7 @@ def test_keys_that_make_no_sense_are_refused(keys, words):
     [
         ({"name": "loss"}, None, {}, "loss"),
         ({"name": "local"}, None, {}, "level"),
-        ({"name": "local"}, MODEL | {"penalty": "entropy"}, {}, "level"),
+        ({"name": "local"}, MODEL | {"penalty": "l2_ball"}, {}, "level"),
         ({"name": "local", "loss": "hinge"}, MODEL, {}, "loss"),
         ({"name": "loss", "loss": "subset"}, None, {}, "loss"),
         ({"name": "loss", "loss": "top_k", "k": 5}, None, {}, "k"),

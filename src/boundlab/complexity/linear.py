@@ -13,6 +13,7 @@ from boundlab.complexity.inputs import Inputs, dense, square_root
 from boundlab.complexity.intervals import Interval, narrowing
 from boundlab.complexity.spec import ComplexitySpec
 from boundlab.complexity.suprema import LinearClass
+from boundlab.data.checked import as_array
 from boundlab.data.dataset import Matrix, Shape
 from boundlab.data.limits import MAX_CLASSES, MAX_VALUE, check_count
 from boundlab.errors import InputError, first_problem
@@ -64,7 +65,7 @@ def rademacher(
 def _matrix(X: Any) -> Matrix:
     """float32 stays float32, which is twice as fast; all else becomes float64."""
     try:
-        matrix = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+        matrix = sparse.csr_array(X) if sparse.issparse(X) else as_array(X)
         if matrix.dtype != np.float32:
             matrix = matrix.astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
@@ -103,6 +104,8 @@ def _outputs(n: int, n_outputs: Any, y: Any) -> tuple[int, np.ndarray | None]:
             raise InputError(f"n_outputs: must be a whole number of at least 1, not {n_outputs!r}")
         check_count("n_outputs", int(n_outputs), MAX_CLASSES, "outputs")
         return int(n_outputs), None
+    y = as_array(y)
+    y = y.ravel() if y.shape == (n, 1) else y
     if np.shape(y) != (n,):
         raise InputError(f"y: must hold one label for each of the {n} rows, not the shape {np.shape(y)}")
     classes, labels = np.unique(y, return_inverse=True)

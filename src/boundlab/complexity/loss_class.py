@@ -9,12 +9,13 @@ from boundlab.complexity.ascent import ascend
 from boundlab.complexity.ellipsoid import ellipsoid_ceiling
 from boundlab.complexity.fixed_point import crossing, proved_limit
 from boundlab.complexity.intervals import Interval, Limits, interval
-from boundlab.complexity.regions import Ball, LevelSet, Objective, Region
+from boundlab.complexity.regions import Ball, LevelSet, Objective, Region, SimplexLevelSet
 from boundlab.complexity.sample_loss import SampleLoss
 from boundlab.complexity.spec import ComplexitySpec
 from boundlab.complexity.subject import Member, Subject
 from boundlab.complexity.suprema import LinearClass
 from boundlab.complexity.taylor import taylor_ceiling
+from boundlab.complexity.thresholding import threshold_ceiling
 from boundlab.complexity.variables import random_matrix, stream
 from boundlab.data.dataset import Dataset
 from boundlab.gamma import gamma_cover, gamma_gauss
@@ -23,7 +24,7 @@ from boundlab.losses.registry import make_loss
 from boundlab.penalties.registry import make_penalty
 
 _GAUSSIAN_DRAWS = 256
-_PROPORTIONAL_TO_RADIUS = ("upper_chaining", "upper_contraction", "upper_trivial")
+_PROPORTIONAL_TO_RADIUS = ("upper_chaining", "upper_contraction", "upper_trivial", "upper_threshold")
 
 
 class LossClass(Subject):
@@ -41,9 +42,10 @@ class LossClass(Subject):
         assert minimum is not None and spec.lam is not None, "a level set needs its model's minimum"
         population = SampleLoss(data, np.arange(data.n), self.sample.loss)
         self.objective = Objective(
-            population, make_penalty(spec.geometry.name, spec.lam, spec.geometry.p), minimum
+            population, make_penalty(spec.norm or "", spec.lam, spec.geometry.p), minimum
         )
-        self.regions = [LevelSet(self.objective, level) for level in spec.levels]
+        self._level_set = SimplexLevelSet if spec.norm == "entropy" else LevelSet
+        self.regions = [self._level_set(self.objective, level) for level in spec.levels]
 
     def suprema(self, seed: int, first: int, last: int) -> np.ndarray:
         """Values in [0, Z]."""
@@ -74,21 +76,26 @@ class LossClass(Subject):
                 levels,
                 [member.limits.ceiling for member in members],
                 root,
-                lambda level: self._member(LevelSet(self.objective, level)).limits.ceiling,
+                lambda level: self._member(self._level_set(self.objective, level)).limits.ceiling,
             ),
         }
 
     def _member(self, region: Region) -> Member:
         inputs, loss, c = self.sample.inputs, self.sample.loss, self.sample.data.c
         lipschitz, lipschitz_2 = loss.lipschitz(c), loss.lipschitz_2(c)
-        gamma = min(gamma_gauss(inputs.n, c), gamma_cover(inputs.n, c))
+        dual: dict[str, float] = {}
+        if isinstance(region, SimplexLevelSet):
+            dual["dual_kappa"] = self.objective.penalty.dual_kappa(self.sample.data.X)
+        covered = gamma_cover(inputs.n, c) * dual.get("dual_kappa", inputs.kappa)
+        chained = min(gamma_gauss(inputs.n, c) * inputs.kappa, covered)
         ceilings = {
-            "upper_chaining": gamma * lipschitz * inputs.kappa * region.radius / math.sqrt(inputs.n),
+            "upper_chaining": chained * lipschitz * region.radius / math.sqrt(inputs.n),
             "upper_contraction": math.sqrt(math.pi / 2) * lipschitz_2 * region.radius * self._width,
             "upper_trivial": lipschitz_2 * region.radius * float(np.sqrt(inputs.square_norms).mean()),
+            "upper_threshold": threshold_ceiling(self.sample, region),
             "upper_taylor": taylor_ceiling(self.sample, region),
         }
-        if isinstance(region, LevelSet) and loss.name == "softmax":
+        if type(region) is LevelSet and loss.name == "softmax":
             ceilings["upper_ellipsoid"] = ellipsoid_ceiling(self.sample, region)
         # One sign moves Z by at most 2·L₂·reach·‖xᵢ‖/n, which gives McDiarmid's spread.
         spread = lipschitz_2 * region.reach * math.sqrt(inputs.trace) / inputs.n
@@ -97,7 +104,7 @@ class LossClass(Subject):
             {"radius": region.radius, "level": region.level if isinstance(region, LevelSet) else None}
             | {"loss": loss.name, "base": loss.base, "k": loss.k}
             | {"lipschitz": lipschitz, "lipschitz_2": lipschitz_2},
-            {name: value if value < math.inf else math.nan for name, value in ceilings.items()},
+            {name: value if value < math.inf else math.nan for name, value in ceilings.items()} | dual,
         )
 
     def _gaussian_width(self, seed: int, delta: float) -> float:

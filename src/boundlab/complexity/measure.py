@@ -94,7 +94,7 @@ def _common_fields(spec: ComplexitySpec, data: Dataset, rows: np.ndarray) -> dic
         "c": data.c,
         "kappa": float(norms.max()),
         "mean_square_norm": float(np.mean(sampled**2)),
-        "norm": spec.geometry.name,
+        "norm": spec.norm or spec.geometry.name,
         "p": spec.geometry.p,
         "radius": spec.reach,
         "variables": spec.law,

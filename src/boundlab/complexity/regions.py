@@ -12,6 +12,7 @@ from boundlab.errors import InputError
 from boundlab.learners.base import Minimum
 from boundlab.penalties.base import Penalty
 from boundlab.penalties.norms import Norm
+from boundlab.solvers.constrained import project
 
 _NEWTON_STEPS = 4
 _ON_BOUNDARY = 2e-3
@@ -122,6 +123,28 @@ class LevelSet:
         if point.normal is not None and (outwards := np.vdot(gradient, point.normal)) > 0:
             gradient = gradient - outwards / np.vdot(point.normal, point.normal) * point.normal
         return np.linalg.norm(point.weights - self.centre) * Norm("frobenius").maximiser(gradient)
+
+
+class SimplexLevelSet(LevelSet):
+    """A level set under the entropy penalty, whose weights form a distribution."""
+
+    @property
+    def norm(self) -> Norm:
+        return Norm("lp", 1)
+
+    def retract(self, W: np.ndarray) -> Point:
+        """Lifting all entries puts W outside the ℓ₁ ball, whose nearest point is then the simplex's."""
+        return super().retract(project(W - W.min() + 1, self.norm, 1.0))
+
+    def heading(self, point: Point, gradient: np.ndarray) -> np.ndarray:
+        """As for a level set, in the entropy's own metric, which scales each move by its weight."""
+        W = (point.weights + self.centre) / 2
+        gradient = gradient - np.vdot(W, gradient)
+        if point.normal is not None:
+            normal = point.normal - np.vdot(W, point.normal)
+            if (outwards := np.vdot(W * gradient, normal)) > 0:
+                gradient = gradient - outwards / np.vdot(W * normal, normal) * normal
+        return np.linalg.norm(point.weights - self.centre) * Norm("frobenius").maximiser(W * gradient)
 
 
 Region = Ball | LevelSet

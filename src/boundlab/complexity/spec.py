@@ -1,5 +1,6 @@
 """An entry of a study's `complexity:` list: which class to measure, and what that will cost."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -95,7 +96,7 @@ class ComplexitySpec(Settings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        Norm(self.norm or "lp", 2.0 if self.p is None else self.p)
+        Norm("lp" if self.norm is None or self._of_entropy else self.norm, 2.0 if self.p is None else self.p)
         if self.name == "factor_graph" and (self.norm != "lp" or self.p not in (1, 2)):
             raise ValueError("the factor_graph class takes the lp norm, with p: 1 or p: 2")
         if self.loss is None and (self.base is not None or self.k is not None):
@@ -104,8 +105,15 @@ class ComplexitySpec(Settings):
 
     @property
     def geometry(self) -> Norm:
-        """The ball's norm, or the norm in which a level set's penalty is strongly convex."""
-        return Norm(self.norm or "frobenius", self.p or 2.0)
+        """The ball's norm, or the norm in which a level set's penalty is strongly convex.
+
+        For the entropy it is the Frobenius norm, whose ball holds that of its own ℓ₁ norm.
+        """
+        return Norm("frobenius" if self.norm is None or self._of_entropy else self.norm, self.p or 2.0)
+
+    @property
+    def _of_entropy(self) -> bool:
+        return self.norm == "entropy" and self.needs_minimum
 
     @property
     def reach(self) -> float:
@@ -154,11 +162,19 @@ class ComplexitySpec(Settings):
                 if self.needs_minimum
                 else "loss: name a loss, or give the experiment `models` to take it from"
             )
+        if model.get("intercept") or (
+            "lambda" not in model and (self.needs_minimum or "constraint" not in model)
+        ):
+            raise InputError(
+                "level: a level set needs a linear model with a penalty and no intercept"
+                if self.needs_minimum
+                else "loss: name a loss; only a built-in linear model with no intercept has one to take"
+            )
         taken = {key: model.get(key) for key in ("loss", "base", "k")}
         if self.needs_minimum:
             penalty = model.get("penalty", "frobenius")
-            if penalty not in ("frobenius", "l2p", "schatten"):
-                raise InputError(f"level: needs a frobenius, l2p or schatten penalty, not {penalty}")
+            if penalty not in ("frobenius", "l2p", "schatten", "entropy"):
+                raise InputError(f"level: needs a frobenius, l2p, schatten or entropy penalty, not {penalty}")
             taken |= {"norm": penalty, "p": model.get("p") or 2.0, "lambda": model["lambda"]}
         own = self.model_dump()
         for key, value in taken.items():
@@ -183,7 +199,10 @@ class ComplexitySpec(Settings):
         if self.loss is not None:
             from boundlab.losses.registry import make_loss
 
-            make_loss(self.loss, self.base, self.k).check(shape.task, shape.c)
+            loss = make_loss(self.loss, self.base, self.k).on(shape.task)
+            loss.check(shape.task, shape.c)
+            if loss.lipschitz_2(shape.c) == math.inf:
+                raise InputError(f"loss: a loss class needs a Lipschitz loss, which {self.loss} is not")
 
     def cost(self, shape: Shape, n: int) -> Cost:
         """All draws on one sample. With a precision, drawing may stop well before that."""
