@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
-from boundlab.certificates.bounds import clopper_pearson
+from boundlab.certificates.held_out import clopper_pearson
 from boundlab.errors import InputError
 from boundlab.kl import kl_inverse
 

@@ -13,7 +13,7 @@ from scipy import optimize, sparse, special, stats
 from boundlab.bounds.evaluate import run_rows
 from boundlab.bounds.registry import all_bounds
 from boundlab.certificates import pac_bayes, vector
-from boundlab.certificates.bounds import clopper_pearson
+from boundlab.certificates.held_out import clopper_pearson
 from boundlab.certificates.records import Posterior
 from boundlab.data.dataset import Dataset, Graphs, Ragged
 from boundlab.errors import InputError
@@ -80,7 +80,9 @@ def test_maurers_moment_inequality_holds_for_the_smallest_samples_too():
 
 
 def test_each_grid_spends_delta_once():
-    assert sum(point.share for point in pac_bayes.grid(zero_prior=False)) == pytest.approx(1)
+    assert sum(point.share for point in pac_bayes.grid(zero_prior=False)) == pytest.approx(
+        1 - pac_bayes.QUIET_SHARE
+    )
     assert sum({point.theta: point.share for point in pac_bayes.grid(zero_prior=True)}.values()) == 1
 
 

@@ -25,13 +25,13 @@ def values(data, entry, samples, names):
     return [row["value"] for row in run_rows(runs, names)]
 
 
-def test_pac_bayes_certifies_a_tenth_and_holdout_less(digits):
+def test_pac_bayes_certifies_nearly_as_little_as_holdout(digits):
     samples = [
         Sample(*np.split(np.random.default_rng(seed).permutation(digits.n), [1200])) for seed in range(2)
     ]
     (pac_bayes,) = values(digits, {"certificate": "data_prior", "lambda": 1e-5}, samples, ["pac_bayes"])
     (holdout,) = values(digits, {"certificate": "holdout", "lambda": 1e-5}, samples, ["holdout"])
-    assert 0.04 < holdout < pac_bayes <= 0.10
+    assert 0.04 < holdout < pac_bayes <= 1.1 * holdout
 
 
 def test_curvature_brings_the_bound_within_half_again_of_the_gap(digits):

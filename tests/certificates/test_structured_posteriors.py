@@ -45,7 +45,7 @@ def problem(task, store=np.asarray):
         Ragged(store(tokens), OFFSETS), Ragged(pairs, OFFSETS - range(4)) if task == "tree" else None
     )
     data = Dataset(graphs, Ragged(np.array(labels, np.int32), OFFSETS), task, tuple("abc"))
-    return data, U, rivals, Ragged(structured.reach(Examples.of(data, Family())), OFFSETS)
+    return data, U, rivals, Ragged(structured.token_reach(Examples.of(data, Family())), OFFSETS)
 
 
 @pytest.mark.parametrize("task", EDGES)

@@ -1,19 +1,15 @@
 """Certificates on test error, for models trained with the key `certificate`."""
 
-import math
 from functools import partial
 
-from scipy.special import betainccinv
-
 from boundlab.bounds.registry import STRUCTURED_TASKS, bound, require
-from boundlab.certificates.pac_bayes import certified_error
+from boundlab.bounds.symbols import OURS, typeset
+from boundlab.certificates.held_out import held_out_limit
+from boundlab.certificates.pac_bayes import QUIET_SHARE, certified_error
 from boundlab.certificates.records import Certificate
-from boundlab.facts.run import Facts
-from boundlab.kl import kl_inverse
+from boundlab.facts.run import Run
 
-#: More than the relative error of the Beta quantile.
-_ROUNDING = 1e-10
-
+_HELD = {"n'": "the number of examples that the first model has not seen"}
 _certificate = partial(
     bound,
     target="error",
@@ -25,36 +21,54 @@ _certificate = partial(
 )
 _pac_bayes = partial(
     _certificate,
-    source="PAC-Bayes-kl, de-randomised here",
+    source=f"{OURS}, from the PAC-Bayes-kl inequality",
     assumptions="independent examples; a model with `certificate: zero_prior` or `data_prior`",
-    formula="error ≤ kl⁻¹(q̂, (‖w − w₀‖²/(2t²) + ln(2√n′/(share·δ)))/n′)/Φ(θ)",
+    formula="error ≤ kl⁻¹(q̂, (‖w − w₀‖²/(2t²) + ln(2√n′/(share·δ)))/n′)/Φ(θ), or the hold-out limit at δ/2",
+    **typeset(
+        r"\text{error} \le \frac{1}{\Phi(\theta)}\,\mathrm{kl}^{-1}\left(\hat{q},"
+        r" \frac{\lVert w - w_0\rVert^2/(2t^2) + \ln(2\sqrt{n'}/\delta')}{n'}\right)",
+        _HELD
+        | {
+            "w_0": "the prior's mean; where the weights are the prior's mean, the hold-out limit at δ/2 is used",
+            "t": "the standard deviation of the noise that is added to each weight",
+            r"\theta": "a margin, in standard deviations of that noise",
+            r"\hat{q}": "how often the noisy weights give one of the n′ examples a margin of at most θ",
+            r"\Phi": "the standard normal distribution function",
+        },
+    ),
 )
 _holdout = partial(
     _certificate,
-    source="Clopper & Pearson 1934",
+    source="The binomial confidence limit of Clopper & Pearson, Biometrika 1934",
     assumptions="independent examples; a model with `certificate: holdout`",
     formula="error ≤ the (1 − δ)-quantile of Beta(errors + 1, n′ − errors)",
+    **typeset(
+        r"\text{error} \le Q(1 - \delta; e + 1, n' - e)",
+        _HELD
+        | {"e": "the model's mistakes on those examples", "Q": "the Beta distribution's quantile function"},
+    ),
 )
 _hoeffding = partial(
     _holdout,
-    label="Hold-out, Hamming error",
-    source="Hoeffding 1963",
+    source="Theorem 1 of Hoeffding, Probability Inequalities for Sums of Bounded Random Variables, JASA 1963",
     formula="error ≤ kl⁻¹(held-out error, ln(1/δ)/n′)",
+    **typeset(
+        r"\text{error} \le \mathrm{kl}^{-1}\left(\text{held-out error}, \ln(1/\delta)/n'\right)", _HELD
+    ),
 )
 
 
-def _coin(_run: Facts) -> float:
+def _coin(_run: Run) -> float:
     """The Hamming error of tossing a coin for each label."""
     return 0.5
 
 
-def pac_bayes_whole(run: Facts) -> float:
+def pac_bayes_whole(run: Run) -> float:
     return _from_posterior(run, "whole")
 
 
-def holdout_whole(run: Facts) -> float:
-    measured = _held_out(run)
-    return clopper_pearson(round(measured.errors["whole"] * measured.held_out), measured.held_out, run.delta)
+def holdout_whole(run: Run) -> float:
+    return _held_out(run, "whole")
 
 
 for _suffix, _words, _tasks, _metric in (
@@ -69,34 +83,29 @@ for _suffix, _words, _tasks, _metric in (
 
 
 @_pac_bayes(label="PAC-Bayes, Hamming error", tasks="multilabel", metric="hamming_error", trivial=_coin)
-def pac_bayes_hamming(run: Facts) -> float:
+def pac_bayes_hamming(run: Run) -> float:
     return _from_posterior(run, "hamming")
 
 
-@_hoeffding(tasks="multilabel", metric="hamming_error", trivial=_coin)
-def holdout_hamming(run: Facts) -> float:
-    """An example's Hamming error is not 0 or 1, so Clopper–Pearson does not apply."""
-    measured = _held_out(run)
-    return kl_inverse(measured.errors["hamming"], -math.log(run.delta) / measured.held_out)
+@_hoeffding(label="Hold-out, Hamming error", tasks="multilabel", metric="hamming_error", trivial=_coin)
+def holdout_hamming(run: Run) -> float:
+    return _held_out(run, "hamming")
 
 
-_hoeffding(name="holdout_tokens", tasks=STRUCTURED_TASKS, metric="hamming")(holdout_hamming)
+_hoeffding(name="holdout_tokens", label="Hold-out, token error", tasks=STRUCTURED_TASKS, metric="hamming")(
+    holdout_hamming
+)
 
 
-def clopper_pearson(errors: int, n: int, delta: float) -> float:
-    """The largest p at which at most `errors` of n trials fail with probability δ, rounded up."""
-    if errors == n:
-        return 1.0
-    return min(float(betainccinv(errors + 1, n - errors, delta)) * (1 + _ROUNDING), 1.0)
+def _from_posterior(run: Run, error: str) -> float:
+    found = run.certificate or Certificate(kind="holdout", held_out=0)
+    require(found.kind != "holdout", "needs a model with `certificate: zero_prior` or `data_prior`")
+    if found.posteriors:
+        return certified_error(found.posteriors[error], found.held_out, run.delta)
+    return held_out_limit(found.errors, error, found.held_out, QUIET_SHARE * run.delta)
 
 
-def _from_posterior(run: Facts, error: str) -> float:
-    measured = run.certificate or Certificate(kind="", held_out=0)
-    require(measured.posteriors, "needs a model with `certificate: zero_prior` or `data_prior`")
-    return certified_error(measured.posteriors[error], measured.held_out, run.delta)
-
-
-def _held_out(run: Facts) -> Certificate:
-    measured = run.certificate or Certificate(kind="", held_out=0)
-    require(measured.errors, "needs a model with `certificate: holdout`")
-    return measured
+def _held_out(run: Run, error: str) -> float:
+    found = run.certificate or Certificate(kind="", held_out=0)
+    require(found.kind == "holdout", "needs a model with `certificate: holdout`")
+    return held_out_limit(found.errors, error, found.held_out, run.delta)

@@ -1,5 +1,6 @@
 """Models trained for a certificate on their test error, on top of any other learner."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, Literal
@@ -7,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from boundlab.certificates import effort
+from boundlab.certificates import effort, pac_bayes
+from boundlab.certificates.held_out import held_out_limit
 from boundlab.certificates.records import Certificate, Posterior
 from boundlab.data.dataset import STRUCTURED_TASKS, VECTOR_TASKS, Shape
 from boundlab.errors import InputError
@@ -50,17 +52,17 @@ class CertifiedLearner(Learner):
         return inner.model_validate(own)
 
     def check(self, shape: Shape) -> None:
-        pac_bayes, structured = self.certificate != "holdout", shape.task in STRUCTURED_TASKS
+        noisy, structured = self.certificate != "holdout", shape.task in STRUCTURED_TASKS
         if shape.task == "regression":
             raise InputError("certificate: limits an error between 0 and 1, so it is not for regression")
         for key, applies, where in [
             ("prior_fraction", self.certificate != "zero_prior", "data_prior and holdout"),
-            ("aim", pac_bayes and shape.task == "multilabel", "PAC-Bayes on multi-label data"),
-            ("draws", pac_bayes and structured, "PAC-Bayes on structured data"),
+            ("aim", noisy and shape.task == "multilabel", "PAC-Bayes on multi-label data"),
+            ("draws", noisy and structured, "PAC-Bayes on structured data"),
         ]:
             if not applies and getattr(self, key) != type(self).model_fields[key].default:
                 raise InputError(f"{key}: has no effect here; it is for {where}")
-        if pac_bayes and (others := [key for key in self.first.entry if key not in _PAC_BAYES_KEYS]):
+        if noisy and (others := [key for key in self.first.entry if key not in _PAC_BAYES_KEYS]):
             raise InputError(
                 f"{others[0]}: PAC-Bayes is for boundlab's own linear models with their default penalty and features; "
                 "`certificate: holdout` takes any model"
@@ -92,14 +94,14 @@ class CertifiedLearner(Learner):
         for checkpoint, model in first.train(Train(data, seen), seed, passes):
             found: dict[str, Any] = {}
             weights = None
-            if self.certificate == "holdout":
+            if self.certificate != "zero_prior":
                 found["errors"] = _errors(data.task, model.assess(data, held))
-            elif np.isfinite(norm := float(np.linalg.norm(model.weights[0].T.astype(np.float64)))):
-                weights, found["posteriors"] = self._posterior(
-                    train, held, _unit(model.weights[0].T), wholes, seed
-                )
-                # Scaling changes no prediction, and keeps the weights inside the radius that other bounds assume.
-                weights = _unit(weights) * max(norm, _LEAST_NORM)
+            if self.certificate != "holdout" and np.isfinite(first_weights := model.weights[0].T).all():
+                moved, posteriors = self._posterior(train, held, _unit(first_weights), wholes, seed)
+                if self._beats_the_prior(data.task, posteriors, found.get("errors"), len(held)):
+                    # Scaling changes no prediction, and keeps the weights inside the radius that other bounds assume.
+                    norm = float(np.linalg.norm(first_weights.astype(np.float64)))
+                    weights, found = _unit(moved) * max(norm, _LEAST_NORM), {"posteriors": posteriors}
             model = first.unclaimed(model, data.task, weights)
             if found and np.isfinite(list(found.get("errors", {}).values())).all():  # or training diverged
                 model.facts["certificate"] = Certificate(kind=self.certificate, held_out=len(held), **found)
@@ -114,6 +116,17 @@ class CertifiedLearner(Learner):
             raise InputError(f"certificate: {self.certificate} splits the sample, so n must be at least 2")
         return min(max(round(self.prior_fraction * n), 1), n - 1)
 
+    def _aimed_at(self, task: str) -> str:
+        return "hamming" if (task, self.aim) == ("multilabel", "hamming") else "whole"
+
+    def _beats_the_prior(
+        self, task: str, posteriors: dict[str, Posterior], errors: dict[str, float] | None, held_out: int
+    ) -> bool:
+        """Whether the weights that were found have a better certificate than the first model has with no noise."""
+        aim, delta = self._aimed_at(task), pac_bayes.QUIET_SHARE * pac_bayes.TRAINING_DELTA
+        quiet = math.inf if errors is None else held_out_limit(errors, aim, held_out, delta)
+        return pac_bayes.certified_error(posteriors[aim], held_out) < quiet
+
     def _posterior(
         self, train: Train, held: np.ndarray, first: np.ndarray, wholes: Iterator[Any], seed: int
     ) -> tuple[np.ndarray, dict[str, Posterior]]:
@@ -121,8 +134,7 @@ class CertifiedLearner(Learner):
         if data.task not in STRUCTURED_TASKS:
             from boundlab.certificates import vector
 
-            aim = "hamming" if (data.task, self.aim) == ("multilabel", "hamming") else "whole"
-            return vector.train(data, held, first, zero_prior, aim)
+            return vector.train(data, held, first, zero_prior, self._aimed_at(data.task))
         from boundlab.certificates import structured
 
         if zero_prior:

@@ -13,8 +13,8 @@ from boundlab.kl import kl_inverse
 #: The grids of θ and t, fixed before any data is seen.
 THETAS = (0.0, 0.75, 1.5, 2.25, 3.0)
 NOISES = tuple(2.0**-k for k in range(2, 13, 2))
-#: The (t, θ) at which the noise all but vanishes, and the certificate is a hold-out bound on the prior.
-QUIET = (2.0**-20, 4.0)
+#: The share of δ that a data-dependent prior keeps for adding no noise at all: a hold-out bound on the prior.
+QUIET_SHARE = 0.5
 
 #: Training has no δ, so it aims at this one. The certificate is valid for every δ.
 TRAINING_DELTA = 0.05
@@ -26,14 +26,13 @@ _ROUNDING = 1e-14
 def grid(zero_prior: bool) -> list[Posterior]:
     """Every (t, θ) with its share of δ, quietest first, and with q̂ and KL yet to be filled in.
 
-    A data-dependent prior gives half of δ to `QUIET`. Under a zero prior t is free: w/t is all that matters.
+    Under a zero prior t is free: w/t is all that matters.
     """
-    share = 1 / len(THETAS) if zero_prior else 0.5 / (len(THETAS) * len(NOISES))
-    points = [] if zero_prior else [(*QUIET, 0.5)]
-    points += [(noise, theta, share) for noise in sorted(NOISES) for theta in THETAS]
+    share = 1 / len(THETAS) if zero_prior else (1 - QUIET_SHARE) / (len(THETAS) * len(NOISES))
     return [
         Posterior(event_rate=0.0, divergence=0.0, noise=noise, theta=theta, share=share)
-        for noise, theta, share in points
+        for noise in sorted(NOISES)
+        for theta in THETAS
     ]
 
 

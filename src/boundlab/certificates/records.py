@@ -36,4 +36,4 @@ class Certificate:
     errors: dict[str, float] = field(default_factory=dict)
     """For a model that never saw them, its mean error on them."""
     posteriors: dict[str, Posterior] = field(default_factory=dict)
-    """For a PAC-Bayes model, the best point of the grid."""
+    """For a PAC-Bayes model, the best point of the grid; empty if the prior's own `errors` certify more."""

@@ -8,10 +8,11 @@ from scipy import sparse
 
 from boundlab.certificates import pac_bayes
 from boundlab.certificates.records import Posterior
-from boundlab.data.dataset import Dataset, row_norms
+from boundlab.data.dataset import Dataset
 from boundlab.graphs.examples import Examples
 from boundlab.graphs.family import Family
 from boundlab.graphs.inference import Scores
+from boundlab.solvers.structured.left_out import token_reach
 
 #: How far the weights may lie from the prior's mean towards the model trained on all examples.
 STRIDES = (0.0, 1 / 16, 1 / 4, 1.0)
@@ -22,7 +23,7 @@ _BLOCK_ENTRIES = 2**20
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Examples, and the event that noisy weights leave a rival output within θ·Σ `reach` of the true one."""
+    """Examples, and the event that noisy weights leave a rival output within θ·Σ `token_reach` of the true one."""
 
     data: Dataset
     rows: np.ndarray
@@ -42,7 +43,7 @@ class HeldOut:
             ]
             tables = mean.tables + rng.standard_normal((len(rows), c, c))
             scores = Scores(examples.layout, mean.nodes + np.concatenate(noise), tables)
-            count += int(np.sum(~(scores.rival(examples.labels, theta * reach(examples))[1] < 0)))
+            count += int(np.sum(~(scores.rival(examples.labels, theta * token_reach(examples))[1] < 0)))
         return count / draws
 
     def _root(self, row: int) -> np.ndarray:
@@ -53,12 +54,6 @@ class HeldOut:
                 tokens = tokens[:, np.unique(tokens.indices)].toarray()
             self._roots[row] = np.transpose(np.linalg.qr(tokens.T.astype(np.float64), mode="r"))
         return self._roots[row]
-
-
-def reach(examples: Examples) -> np.ndarray:
-    """(tokens,): √(2‖x‖² + 2·degree²). Its sum over a rival's wrong tokens is at least ‖Ψ(x, y) − Ψ(x, y′)‖."""
-    degrees = np.bincount(examples.layout.edges.values.ravel(), minlength=len(examples.labels))
-    return np.sqrt(2) * np.hypot(row_norms(examples.features), degrees)
 
 
 def train(

@@ -18,7 +18,7 @@ class Marginals(NamedTuple):
     nodes: np.ndarray
     """(tokens, c): the probability of each label."""
     tables: np.ndarray
-    """The expected use of each cell of the edge and triple tables, summed over the examples."""
+    """The expected use of each cell of the edge and triple tables, summed over the examples that share them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +92,17 @@ class Scores:
         starts = np.concatenate([[0], np.cumsum(np.broadcast_to(cap + 1, len(layout)))])
         values, profiles = np.empty(len(layout)), np.empty(starts[-1])
         work, tables = lanes.padded(nodes, dtype, -np.inf), lanes.padded(self.tables.reshape(-1, c), dtype)
-        counts = lanes.blank(self.tables.shape[-2], c, dtype)
+        counts, stride = (
+            lanes.blank(len(tables), c, dtype),
+            tables.size // len(layout) * (self.tables.ndim - 2),
+        )
         truth = np.zeros(len(nodes), np.int32) if labels is None else np.array(labels, np.int32)
         graphs = (self._plan.programs.values, self._plan.programs.offsets, layout.offsets, starts)
-        scores = (work.ravel(), tables.ravel(), counts.ravel())
+        scores = (work.ravel(), tables.ravel(), counts.ravel(), stride)
         engine.run(_each_example, infer, dtype, graphs, c, scores, truth, float(margin), profiles, values)
-        return Marginals(values, work[:, :c], counts[:, :c]), Ragged(profiles, starts)
+        return Marginals(values, work[:, :c], counts[:, :c].reshape(self.tables.shape)), Ragged(
+            profiles, starts
+        )
 
 
 @kernel()
@@ -112,15 +117,15 @@ def _each_example(
     values: np.ndarray,
 ) -> None:
     programs, program_starts, offsets, profile_starts = graphs
-    nodes, tables, counts = scores
-    width, stride = lanes.width_of(nodes, c), len(counts) if len(tables) > len(counts) else 0
+    nodes, tables, counts, stride = scores
+    width, size = lanes.width_of(nodes, c), stride or len(tables)
     for i in range(len(values)):
         values[i] = infer(
             programs[program_starts[i] : program_starts[i + 1]],
             c,
             nodes[offsets[i] * width : offsets[i + 1] * width],
-            tables[i * stride : i * stride + len(counts)],
-            counts,
+            tables[i * stride : i * stride + size],
+            counts[i * stride : i * stride + size],
             truth[offsets[i] : offsets[i + 1]],
             margin,
             profiles[profile_starts[i] : profile_starts[i + 1]],

@@ -13,6 +13,7 @@ from boundlab.learners.base import Learner
 HOMES = {
     "linear": "learners.vector",
     "structured": "learners.structured",
+    "constrained": "learners.constrained",
     "estimator": "learners.estimator",
     "certificate": "certificates.learner",
 }
@@ -76,8 +77,9 @@ def user_learners() -> dict[str, Any]:
 def learner_class(entry: Mapping[str, Any], task: str) -> type[Learner]:
     """A key such as `learner` or `estimator` chooses it, and otherwise the task does."""
     if "learner" not in entry:
+        vector = "constrained" if "constraint" in entry else "linear"
         chosen = _built_in(
-            "estimator" if "estimator" in entry else "structured" if task in STRUCTURED_TASKS else "linear"
+            "estimator" if "estimator" in entry else "structured" if task in STRUCTURED_TASKS else vector
         )
     elif (name := str(entry["learner"])) in _USERS:
         chosen = _USERS[name]
@@ -99,7 +101,14 @@ def check_keys(entry: Mapping[str, Any]) -> None:
     if wrong := [key for key in entry if not any(key in kind.key_names() for kind in kinds)]:
         known = list(
             dict.fromkeys(
-                [*kinds[0].key_names(), *kinds[1].key_names(), "learner", "estimator", "certificate"]
+                [
+                    *kinds[0].key_names(),
+                    *kinds[1].key_names(),
+                    "learner",
+                    "estimator",
+                    "certificate",
+                    "constraint",
+                ]
             )
         )
         raise InputError(f"{wrong[0]}: {unknown('key', str(wrong[0]), known)}")

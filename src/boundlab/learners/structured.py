@@ -17,6 +17,7 @@ from boundlab.learners.structured_settings import StructuredSettings
 from boundlab.models.factor_model import FactorModel, weight_norm
 from boundlab.models.model import Model
 from boundlab.models.train import Train
+from boundlab.solvers.constrained import minimise_in_ball
 from boundlab.solvers.sampling_order import step_count
 from boundlab.solvers.structured import penalised, voting
 from boundlab.solvers.structured.balls import projected_sgd
@@ -27,6 +28,10 @@ from boundlab.solvers.structured.problem import Problem
 class StructuredLearner(StructuredSettings):
     """Minimises a convex structured loss, under an ℓ₂ penalty or inside a ball."""
 
+    def check_data(self, preview: Any) -> None:
+        if preview.data is not None:
+            self._check_room(preview.data)
+
     def fit(self, data: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
         """The weights after training on these rows, as `graphs.family` lays them out."""
         return next(self.trained(data, rows, (), seed))[0]
@@ -34,9 +39,8 @@ class StructuredLearner(StructuredSettings):
     def train(
         self, train: Train, seed: int, passes: Sequence[float] = ()
     ) -> Iterator[tuple[float | None, Model]]:
-        # An example that cannot be measured is refused before the training, not after it.
-        data, layout = train.source, layout_of(train.source, self.family)
-        layout.plan(data.features.dtype).check_room(layout.lengths + 1)
+        data = train.source
+        self._check_room(data)
         models = self.trained(data, train.rows, passes, seed)
         for count, (weights, members) in zip(passes if passes else (self.passes,), models, strict=True):
             method = {
@@ -45,7 +49,7 @@ class StructuredLearner(StructuredSettings):
                 "steps": step_count(count, train.n) if count else None,
                 "averaged": self.solver == "sgd" and self.average,
             }
-            yield count, FactorModel(weights, self, method, members)
+            yield count, FactorModel(weights, self, method, members, self._without_one(train, weights))
 
     def model_of(self, weights: np.ndarray, task: str) -> Model:
         return FactorModel(weights, self, None)
@@ -79,15 +83,34 @@ class StructuredLearner(StructuredSettings):
             )
 
     def population(self) -> "StructuredLearner | None":
-        objective = {"lambda": self.lam, "order": self.order, "window": self.window, "solver": "exact"}
+        ball = {"penalty": self.penalty, "radius": self.radius} | ({"p": self.p} if self.p else {})
+        objective = {"order": self.order, "window": self.window, "solver": "exact"}
+        objective |= ball if self.radius else {"lambda": self.lam}
         return StructuredLearner.model_validate(objective) if self.has_exact_solver else None
 
     def minimum(self, data: Dataset) -> Minimum:
-        return Minimum(*penalised.minimise(self.problem(data, self.family), self.lam))
+        problem = self.problem(data, self.family)
+        if self.radius is None:
+            return Minimum(*penalised.minimise(problem, self.lam))
+        return Minimum(*minimise_in_ball(problem.gradient, (problem.rows, problem.c), self.norm, self.radius))
 
     def problem(self, train: Dataset, family: Family) -> Problem:
         dtype = np.float64 if self.solver == "exact" else None
         return Problem(Examples.of(train, family), self.loss_function, dtype)
+
+    def _check_room(self, data: Dataset) -> None:
+        """An example that cannot be measured is refused before the training, not after it."""
+        layout = layout_of(data, self.family)
+        layout.plan(data.features.dtype).check_room(layout.lengths + 1)
+
+    def _without_one(self, train: Train, weights: np.ndarray) -> np.ndarray | None:
+        """The minimiser of the same objective with the last example's loss taken out, if these weights are exact."""
+        if self.solver != "exact" or self.radius is not None:
+            return None
+        if train.n == 1:
+            return np.zeros_like(weights)
+        problem = self.problem(train.source.take(train.rows[:-1]), self.family)
+        return penalised.minimise(problem, self.lam * train.n / (train.n - 1), weights)[0]
 
     def _path(
         self, train: Dataset, family: Family, passes: Sequence[float], seed: int
@@ -97,8 +120,7 @@ class StructuredLearner(StructuredSettings):
         problem = self.problem(train, family)
         steps = [step_count(count, train.n) for count in list(passes) or [self.passes]]
         if self.radius is not None:
-            p = 1 if self.penalty == "l1_ball" else 2
-            return projected_sgd(problem, p, self.radius, self.step_size or 1.0, steps, seed)
+            return projected_sgd(problem, int(self.norm.p), self.radius, self.step_size or 1.0, steps, seed)
         size = self.step_size or 1.0
         if self.loss == "squared_hinge" and self.step_size is None:
             # The gradient grows with the loss, so a longer step can overshoot by more each time.

@@ -9,6 +9,7 @@ from boundlab.data.dataset import Shape
 from boundlab.errors import InputError
 from boundlab.graphs.family import Family, table_rows
 from boundlab.learners.base import Cost, Learner
+from boundlab.penalties.norms import Norm
 from boundlab.solvers.structured.losses import LossName, StructuredLoss
 
 MAX_FAMILIES = 32
@@ -31,7 +32,8 @@ class StructuredSettings(Learner):
     window: int = Field(0, ge=0, le=16)
     families: tuple[Family, ...] = Field((), max_length=MAX_FAMILIES)
     vote_penalty: float = Field(0.0, ge=0)
-    penalty: Literal["frobenius", "l1_ball", "l2_ball"] = "frobenius"
+    penalty: Literal["frobenius", "l1_ball", "l2_ball", "lp_ball"] = "frobenius"
+    p: float | None = Field(None, gt=1, lt=2)
     lam: float = Field(0.01, alias="lambda", ge=0)
     """Always 0 under a ball."""
     radius: float | None = Field(None, gt=0)
@@ -58,6 +60,11 @@ class StructuredSettings(Learner):
         return []
 
     @property
+    def norm(self) -> Norm:
+        """The norm of the ball, or of the penalty."""
+        return Norm("lp", self.p or (1.0 if self.penalty == "l1_ball" else 2.0))
+
+    @property
     def members(self) -> tuple[Family, ...]:
         """The families that are trained: one, unless this is an ensemble."""
         return self.families or (Family(order=self.order, window=self.window),)
@@ -74,7 +81,15 @@ class StructuredSettings(Learner):
             (ball and self.lam, "lambda: a ball has a radius and no penalty"),
             (ball and self.average, "average: is for the frobenius penalty"),
             (ball and self.step == "theory", "step: inside a ball the step is always step_size/√t"),
-            (not ball and self.radius, "radius: needs the penalty l1_ball or l2_ball"),
+            (not ball and self.radius, "radius: needs the penalty l1_ball, l2_ball or lp_ball"),
+            (
+                (self.p is None) == (self.penalty == "lp_ball"),
+                "p: goes with the penalty lp_ball, which needs one",
+            ),
+            (
+                self.penalty == "lp_ball" and self.solver != "exact",
+                "solver: an lp_ball needs the exact solver",
+            ),
             (not ball and not self.lam, "lambda: should be greater than 0"),
             (
                 self.step == "theory" and self.step_size,
@@ -93,7 +108,7 @@ class StructuredSettings(Learner):
             (self.vote_penalty and not self.families, "vote_penalty: needs families"),
             (
                 self.solver == "exact" and not self.has_exact_solver,
-                "solver: exact is for one family with the softmax loss and the frobenius penalty",
+                "solver: exact is for one family with the softmax loss",
             ),
         ]:
             if fault:
@@ -102,11 +117,11 @@ class StructuredSettings(Learner):
 
     @property
     def has_exact_solver(self) -> bool:
-        return self.loss == "softmax" and self.penalty == "frobenius" and not self.families
+        return self.loss == "softmax" and not self.families
 
     def cost(self, shape: Shape, n: int, passes: Sequence[float]) -> Cost:
         length, c, family, exact = shape.rows / shape.n, shape.c, self.family, self.solver == "exact"
-        columns, passes = max(c, 16), passes or [self.passes or _EXACT_PASSES]
+        columns, passes = max(c, 16), passes or [self.passes or _EXACT_PASSES * (5 if self.radius else 1.5)]
 
         def seconds(of: Family, layers: float) -> float:
             """To score one example and run inference on it."""

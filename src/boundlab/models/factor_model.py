@@ -14,15 +14,17 @@ from boundlab.graphs.examples import Examples
 from boundlab.graphs.sizes import sizes
 from boundlab.models.model import Model
 from boundlab.models.observe import feature_norms
+from boundlab.solvers.constrained import ball_gap
 from boundlab.solvers.structured import penalised
 from boundlab.solvers.structured.losses import surrogates
-from boundlab.solvers.structured.risk import Measurement, measure
+from boundlab.solvers.structured.risk import Measurement, hamming_error, measure
 
 
 class FactorModel(Model):
     """A model of the `structured` learner. `weights[0]` is the transpose of the layout of `graphs.family`.
 
     `settings` is the learner. `method` holds the solver's facts but for the radius, or is None if there are none.
+    `refit` is the exact minimiser without one example, whose error the leave-one-out bound speaks of.
     """
 
     def __init__(
@@ -31,8 +33,10 @@ class FactorModel(Model):
         settings: Any,
         method: dict[str, Any] | None,
         members: tuple[Member, ...] = (),
+        refit: np.ndarray | None = None,
     ) -> None:
         super().__init__()
+        self._refit = refit
         self._laid_out, self.settings, self._method, self.members = weights, settings, method, members
         self._layers["weights"] = [weights.T]
 
@@ -45,7 +49,11 @@ class FactorModel(Model):
 
     def assess(self, data: Dataset, rows: np.ndarray | None, grid: bool = False) -> Measurement:
         chunks = Examples.chunks(data, rows, self.settings.family)
-        return measure(chunks, self._laid_out, self.settings.loss_function, grid)
+        found = measure(chunks, self._laid_out, self.settings.loss_function, grid)
+        if self._refit is not None:
+            chunks = Examples.chunks(data, rows, self.settings.family)
+            found.metrics["hamming_without_one"] = hamming_error(chunks, self._refit)
+        return found
 
     def on_examples(self, data: Dataset) -> tuple[np.ndarray, np.ndarray | None]:
         loss, losses, margins = self.settings.loss_function, [], []
@@ -74,6 +82,9 @@ class FactorModel(Model):
         mu, gap = loss.lipschitz(reach, longest), None
         if lam:
             gap = penalised.certify(settings.problem(data.take(rows), settings.family), lam, weights)[2]
+        elif settings.solver == "exact":
+            gradient = settings.problem(data.take(rows), settings.family).gradient(weights)[1]
+            gap = ball_gap(weights, gradient, settings.norm, radius)
         margin_losses = {
             name: Surrogate(
                 lipschitz=each.lipschitz(reach, longest),
@@ -110,11 +121,11 @@ class FactorModel(Model):
             LinearFacts(weight_norm=norm, structure=structure),
             PenaltyFacts(
                 penalty=settings.penalty,
-                p=1.0 if settings.penalty == "l1_ball" else 2.0,
+                p=settings.norm.p,
                 lam=lam,
                 sigma=lam,
                 dual_kappa=kappa,
-                penalty_norm=l1_norm if settings.penalty == "l1_ball" else norm,
+                penalty_norm=weight_norm(weights, settings.norm.p),
                 optimisation_error=gap,
             ),
         ]
@@ -126,5 +137,5 @@ class FactorModel(Model):
         return {f"vote_order{each.order}_window{each.window}": each.vote for each in self.members}
 
 
-def weight_norm(weights: np.ndarray, p: int = 2) -> float:
+def weight_norm(weights: np.ndarray, p: float = 2) -> float:
     return float(np.linalg.norm(weights.astype(np.float64).ravel(), p))

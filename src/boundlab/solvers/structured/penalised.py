@@ -50,7 +50,9 @@ def certify(problem: Problem, lam: float, weights: np.ndarray) -> tuple[float, n
     return objective, gradient, min(float(np.vdot(gradient, gradient)) / (2 * lam), objective)
 
 
-def minimise(problem: Problem, lam: float) -> tuple[np.ndarray, float, float]:
+def minimise(
+    problem: Problem, lam: float, start: np.ndarray | None = None
+) -> tuple[np.ndarray, float, float]:
     """The minimiser of a smooth loss by L-BFGS, with its objective and certified gap."""
     from scipy import optimize
 
@@ -66,7 +68,7 @@ def minimise(problem: Problem, lam: float) -> tuple[np.ndarray, float, float]:
             raise StopIteration
 
     options = {"maxiter": _EXACT_ITERATIONS, "ftol": 0, "gtol": 0}
-    start = np.zeros(math.prod(shape))
+    start = np.zeros(math.prod(shape)) if start is None else start.ravel()
     found = optimize.minimize(
         objective, start, jac=True, method="L-BFGS-B", callback=stop_when_certified, options=options
     )

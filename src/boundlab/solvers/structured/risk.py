@@ -61,6 +61,15 @@ def measure(
     return Measurement(means.pop("loss"), means.pop("wrong") / means.pop("tokens"), means, on_grid)
 
 
+def hamming_error(chunks: Iterable[Examples], weights: np.ndarray) -> float:
+    """The metric `hamming` alone."""
+    shares = [
+        examples.layout.total(examples.scores(weights).best() != examples.labels) / examples.layout.lengths
+        for examples in chunks
+    ]
+    return float(np.concatenate(shares).mean())
+
+
 @kernel()
 def edit_distances(first: np.ndarray, second: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Levenshtein's distance between each example's two labellings."""
