@@ -30,7 +30,7 @@ experiments:
     sweep: {n: [1200]}
     repeats: 20
     complexity: []
-    bounds: [holdout, pac_bayes, maurer_2016_margin, li_liu_theorem_2_multiclass]
+    bounds: [holdout, pac_bayes, maurer_2016_margin, mcallester_margin_multiclass]
   classes:
     datasets: [easy_classes]
     models: [holdout, data_prior, zero_prior]

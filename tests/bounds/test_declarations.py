@@ -6,8 +6,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from latex2mathml.converter import convert
 
 from boundlab.bounds.registry import CLAIMS, NotApplicable, all_bounds
+from boundlab.bounds.symbols import OURS, typeset
 from tests.bounds.records import chain_facts, facts, sgd_facts
 
 DOCS = Path(__file__).parents[2] / "docs" / "bounds"
@@ -49,13 +51,29 @@ def test_the_table_of_ratios_lists_every_claim():
     assert sorted(listed) == sorted(name for name, entry in BUILT_IN.items() if entry.status in CLAIMS)
 
 
-def test_labels_tell_the_curves_of_a_panel_apart():
-    labels = Counter(
-        (entry.label, entry.target, entry.metric, kind)
-        for entry in BUILT_IN.values()
-        for kind in (entry.classes if entry.target == "complexity" else entry.tasks)
-    )
+def test_no_two_bounds_share_a_label():
+    labels = Counter(entry.label for entry in BUILT_IN.values())
     assert [key for key, count in labels.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_formula_is_valid_latex_with_every_symbol_defined(name):
+    entry = BUILT_IN[name]
+    assert "\\" not in re.sub(r"<[^>]*>", "", convert(entry.latex))
+    assert entry.symbols and entry.symbols == typeset(entry.latex, entry.symbols)["symbols"]
+
+
+def test_a_symbol_with_no_meaning_is_refused():
+    assert list(typeset(r"\text{gap} \le L_2 x/n", {"x": "a size"})["symbols"]) == ["L_2", "x", "n"]
+    for latex in (r"\le \zeta/n", r"nx"):
+        with pytest.raises(KeyError):
+            typeset(latex)
+
+
+def test_no_paper_is_charged_with_a_constant_that_was_derived_here():
+    for entry in BUILT_IN.values():
+        if entry.source.startswith(OURS):
+            assert not re.match("Wu|Li & Liu|Lei|Maurer|Cortes|Kuznetsov|McAllester", entry.label), entry.name
 
 
 @pytest.mark.parametrize(

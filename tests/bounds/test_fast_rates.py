@@ -6,33 +6,55 @@ import math
 import numpy as np
 import pytest
 
-from boundlab.bounds.localisation import crossing, peeled, scale
+from boundlab.bounds.localisation import Growth, peeled
 from boundlab.bounds.registry import NotApplicable, all_bounds
-from boundlab.gamma import gamma_cover, gamma_gauss
+from boundlab.gamma import gamma_cover, gamma_deviation, gamma_gauss
 from tests.bounds.records import class_facts, facts, sgd_facts, value
 
 
-def a_of(gamma, delta, n=1000):
-    return 2 * 4 * (2 * gamma + math.sqrt(2 * math.log(1 / delta))) ** 2 / (0.01 * n)
+def slope_of(mean, n=1000, width=2**0.5):
+    return lambda delta: (mean + width * math.sqrt(2 * math.log(1 / delta))) / math.sqrt(n)
 
 
-def first_level(first, a_at, error):
-    """√(A_k·Λ_k) by a plain search."""
-    levels = ((first * 2**k, a_at(1 / ((k + 1) * (k + 2)))) for k in itertools.count())
-    return next(math.sqrt(a * level) for level, a in levels if level - math.sqrt(a * level) > error)
+LOG_C, ROOT_C = slope_of(2**0.5 * gamma_gauss(1000, 10)), slope_of(math.sqrt(2 * 10 * math.pi * 2))
+
+
+def by_distances(slope, error, delta, first=None, curved=True):
+    """The largest excess and shifted gap that any distance from w* allows, by trying 2,000 shells."""
+    k = np.arange(2000)
+    outer = (first or slope(delta)) / 0.02 * 2 ** (k / 16)
+    inner = np.append(0, outer[:-1])
+    shifted = np.array([slope(delta * 16 / ((j + 16) * (j + 17))) for j in k]) * outer
+    optimised = curved * 0.005 * np.maximum(inner - math.sqrt(200 * error), 0) ** 2 - error
+    possible = 0.005 * inner**2 + optimised <= shifted
+    return (shifted - optimised)[possible].max(), shifted[possible].max()
 
 
 @pytest.mark.parametrize(
-    ("n", "c", "log_c", "root_c", "markov", "beta"),
-    [(1000, 10, 987, 62, 8, 0.4), (15564, 53, 182, 15, 0.51, 0.026), (108000, 1000, 61, 32, 0.074, 0.0037)],
+    ("n", "c", "markov", "beta"),
+    [(1000, 10, 8, 0.4), (15564, 53, 0.51, 0.026), (108000, 1000, 0.074, 0.0037)],
 )
-def test_reference_magnitudes(n, c, log_c, root_c, markov, beta):
+def test_reference_magnitudes(n, c, markov, beta):
     run = facts(n=n, c=c)
-    assert value("wu_theorem_2", run) == pytest.approx(log_c, abs=0.6)
-    assert scale(run, 2 * math.sqrt(c))(0.05) == pytest.approx(root_c, abs=0.6)
-    assert value("wu_theorem_2_contraction", run) == pytest.approx(a_of(math.sqrt(math.pi * c) / 2, 0.05, n))
     assert value("stability_excess_markov", run) == pytest.approx(markov, rel=0.02)
     assert value("stability_gap", run) == value("stability_excess", run) == pytest.approx(beta, rel=0.02)
+    ideal = slope_of(2**0.5 * gamma_gauss(n, c), n)(0.05) ** 2 / 0.02
+    assert ideal < value("wu_theorem_2", run) < 1.35 * ideal
+
+
+def test_theorem_2_is_far_below_its_form_by_symmetrisation_and_level_sets():
+    run = facts(n=5000, c=1000)
+    plain = 8 * (2 * gamma_gauss(5000, 1000) + math.sqrt(2 * math.log(20))) ** 2 / 50
+    assert value("wu_theorem_2", run) < plain / 20
+    assert value("wu_theorem_2_gap", run) < plain / 12
+
+
+def test_chaining_limits_the_deviation_of_a_class_that_can_tell_every_example_apart():
+    """With orthogonal inputs and the loss ⟨w, x⟩, the largest deviation is the norm of the centred counts."""
+    for n in (1, 4, 50):
+        counts = np.random.default_rng(0).multinomial(n, np.full(200, 1 / 200), 500)
+        deviation = np.linalg.norm(counts / n - 1 / 200, axis=1).mean()
+        assert deviation * math.sqrt(n) < gamma_deviation(n, 1) <= 2 * math.sqrt(n)
 
 
 def test_a8():
@@ -44,41 +66,63 @@ def test_a8():
 
 
 @pytest.mark.parametrize("error", [0.0, 0.013, 3000.0, 1e9])
-@pytest.mark.parametrize(
-    ("suffix", "gamma"), [("", gamma_gauss(1000, 10)), ("_contraction", math.sqrt(10 * math.pi) / 2)]
-)
-def test_peeling(error, suffix, gamma):
+@pytest.mark.parametrize(("suffix", "slope"), [("", LOG_C), ("_contraction", ROOT_C)])
+def test_peeling(error, suffix, slope):
     run = sgd_facts(optimisation_error=error)
-    expected = error + first_level(a_of(gamma, 0.05), lambda share: a_of(gamma, 0.05 * share), error)
+    expected = by_distances(slope, error, 0.05)[0]
     assert value(f"wu_theorem_3{suffix}", run) == pytest.approx(expected)
     assert value(f"wu_theorem_2_uniform{suffix}", run) == pytest.approx(expected)
-    assert expected > crossing(a_of(gamma, 0.05), error)
+
+
+@pytest.mark.parametrize("error", [0.0, 0.02, 50.0])
+def test_peeling_is_nearly_attained_by_a_quadratic_with_a_linear_deviation(error):
+    """F = σw²/2 and F_S = F − aw, so w_S = a/σ, and the worst weights lie √(2ε/σ) beyond it."""
+    a, sigma = 0.3, 0.01
+    worst = a / sigma + math.sqrt(2 * error / sigma)
+    found = peeled(Growth(lambda _delta: a), sigma, error, 0.05)
+    assert sigma * worst**2 / 2 <= found.excess <= 1.25 * sigma * worst**2 / 2
+    assert a * worst <= found.shifted_gap <= 1.25 * a * worst
 
 
 def test_peeling_spends_no_more_than_delta():
     spent = []
-    peeled(lambda delta: spent.append(delta) or 1.0, 1e200, 0.05, first=1.0)
-    assert 0.0499 < sum(spent) < 0.05
+    peeled(Growth(lambda delta: spent.append(delta) or 1.0), 1.0, 1e200, 0.05, Growth(lambda _delta: 1.0))
+    assert 0.0498 < sum(spent) < 0.05
 
 
 def test_gaps():
     width = math.log(10) + math.sqrt(2) * math.sqrt(math.log(10) / 0.01)
-    hoeffding, gamma = width * math.sqrt(math.log(40) / 2000), gamma_gauss(1000, 10)
-    assert value("wu_theorem_2_gap", facts()) == pytest.approx(a_of(gamma, 0.025) + hoeffding)
-    root = a_of(math.sqrt(10 * math.pi) / 2, 0.025)
-    assert value("wu_theorem_2_gap_contraction", facts()) == pytest.approx(root + hoeffding)
-    reach = first_level(a_of(gamma, 0.025), lambda share: a_of(gamma, 0.025 * share), 0.013)
-    assert value("wu_theorem_2_gap", sgd_facts()) == pytest.approx(reach + hoeffding)
+    hoeffding = width * math.sqrt(math.log(40) / 2000)
+    for name, slope in (("wu_theorem_2_gap", LOG_C), ("wu_theorem_2_gap_contraction", ROOT_C)):
+        assert value(name, facts()) == pytest.approx(by_distances(slope, 0, 0.025)[1] + hoeffding)
+        late = sgd_facts(optimisation_error=30.0)
+        assert value(name, late) == pytest.approx(by_distances(slope, 30, 0.025)[1] + hoeffding)
     mcdiarmid = 0.4 + (800 + width) * math.sqrt(math.log(20) / 2000)
     assert value("stability_gap_mcdiarmid", facts()) == pytest.approx(mcdiarmid)
+    markov = 0.4 / 0.045 + width * math.sqrt(math.log(200) / 2000)
+    assert value("stability_gap_markov", facts()) == pytest.approx(markov)
     assert value("stability_gap_inexact", sgd_facts()) == pytest.approx(0.4 + 2 * math.sqrt(2 * 2.6))
 
 
-def test_a_priori_theorem_3_solves_its_equation():
-    level = value("wu_theorem_3_a_priori", sgd_facts(step="theory"))
+def test_a_priori_theorem_3_spends_half_of_delta_on_markov():
     mean_error = 68 * 2 * (1 + math.log(5000)) / 50
     assert mean_error == pytest.approx(26, abs=0.2)
-    assert level - math.sqrt(a_of(gamma_gauss(1000, 10), 0.025) * level) == pytest.approx(mean_error / 0.025)
+    expected = by_distances(LOG_C, mean_error / 0.025, 0.025)[0]
+    assert value("wu_theorem_3_a_priori", sgd_facts(step="theory")) == pytest.approx(expected)
+
+
+def test_the_optimisation_error_of_sgd():
+    run = sgd_facts(step="theory")
+    assert value("shamir_zhang_2013", run) == pytest.approx(136 * (1 + math.log(5000)) / 50)
+    assert value("wu_lemma_a5_rate", run) == pytest.approx(math.log(20) * math.log(5000) / 50)
+
+
+@pytest.mark.parametrize("name", ["stability_gap_inexact", "stability_sgd_excess"])
+def test_a_ceiling_allows_for_the_worst_objective_inside_the_radius(name):
+    worst = math.log(10) + 200 + 100
+    assert all_bounds()[name].ceiling(sgd_facts()) == pytest.approx(
+        value(name, sgd_facts(optimisation_error=worst))
+    )
 
 
 def test_sridharan():
@@ -86,9 +130,10 @@ def test_sridharan():
 
 
 def test_a_small_dual_norm_selects_the_cover():
-    run = facts(penalty="entropy", dual_kappa=0.1, radius=1.0)
-    assert value("wu_theorem_2", run) == pytest.approx(a_of(gamma_cover(1000, 10), 0.05) / 100)
-    assert value("stability_gap", run) == pytest.approx(2 * 0.2**2 / 10)
+    run = facts(penalty="entropy", dual_kappa=0.05, radius=1.0)
+    slope = slope_of(0.2 * gamma_cover(1000, 10), width=0.1)
+    assert value("wu_theorem_2", run) == pytest.approx(by_distances(slope, 0, 0.05, curved=False)[0])
+    assert value("stability_gap", run) == pytest.approx(2 * 0.1**2 / 10)
 
 
 @pytest.mark.parametrize("make", [facts, lambda **changes: sgd_facts(step="theory", **changes)])
@@ -110,10 +155,10 @@ def test_no_bound_on_the_objective_depends_on_the_unit_of_the_features(make):
 def test_measured_complexity_is_used_and_charged():
     ball = class_facts(radius=2.0, upper=0.16, delta=0.01)
 
-    def a_at(delta, unit=0.08):
-        return 2 * (2 * 2 * unit * math.sqrt(1000) + 6 * math.sqrt(2 * math.log(2 / delta))) ** 2 / 10
+    def slope(delta, unit=0.08):
+        return 4 * unit + 6 * math.sqrt(math.log(2 / delta) / 1000)
 
-    expected = first_level(a_at(0.05, 0), lambda share: a_at(0.04 * share), 0)
+    expected = by_distances(slope, 0, 0.04, first=slope(0.04, 0))[0]
     assert value("wu_theorem_2_measured", facts(complexities=(ball,))) == pytest.approx(expected)
 
 
@@ -162,7 +207,8 @@ def test_sgd_stability_covers_every_order_of_two_coupled_runs(step, delay, lam, 
     [
         ("wu_theorem_2", sgd_facts(), "exact minimiser"),
         ("wu_theorem_2", facts(solver="certificate"), "exact minimiser"),
-        ("wu_theorem_2_gap", facts(optimisation_error=0.01), "stopped short"),
+        ("wu_theorem_2", facts(optimisation_error=0.01), "stopped short"),
+        ("stability_gap_markov", sgd_facts(), "exact minimiser"),
         ("stability_gap", facts(sigma=0.0), "strongly convex"),
         ("wu_theorem_3", facts(), "SGD"),
         ("wu_theorem_3", sgd_facts(penalty="l2p"), "Frobenius"),

@@ -1,15 +1,17 @@
 """Bounds that are uniform over a ball, against their formulas written out. Every record has ‖w‖ = 8."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy import optimize
 
-from boundlab.bounds.registry import NotApplicable
+from boundlab.bounds.registry import NotApplicable, selected
 from boundlab.bounds.union import RADIUS_GRID, paid_radius
 from boundlab.facts.run import MARGIN_GRID
 from boundlab.gamma import gamma_gauss
-from boundlab.kl import kl
+from boundlab.kl import kl, kl_inverse
 from tests.bounds.records import (
     OFFSETS,
     RAMP,
@@ -156,7 +158,7 @@ def test_inverted_bounds(suffix, run, reach, scores, dimension):
         invert(share + 1 / N, (16 * (8 * reach / rho) ** 2 * math.log(N * scores) + confidence) / N)
         for rho, share in zip(MARGIN_GRID, SMALL_MARGINS, strict=True)
     )
-    assert value(f"li_liu_theorem_2{suffix}", run) == pytest.approx(1 / N + theorem_2)
+    assert value(f"mcallester_margin{suffix}", run) == pytest.approx(1 / N + theorem_2)
     confidence = math.log(RADII * WIDTHS / 0.05)
     net = min(
         invert(loss + 1 / N, (dimension * math.log(1 + 32 * reach * N / rho) + confidence) / N)
@@ -166,8 +168,8 @@ def test_inverted_bounds(suffix, run, reach, scores, dimension):
     assert max(theorem_2, net) < 0.5
 
 
-def test_corollary_3_2_solves_its_inequality():
-    excess = value("li_liu_corollary_3_2", sgd_facts(n=N))
+def test_the_covering_bound_on_the_excess_solves_its_inequality():
+    excess = value("covering_excess", sgd_facts(n=N))
     b, spacing = (640 * math.log(1 + 2 * N) + math.log(20)) / N, 100 * math.sqrt(2) / N
     distance = math.sqrt(2 * excess / 0.01)
     assert excess == pytest.approx(
@@ -192,3 +194,45 @@ def test_ensemble(kind):
     for members, reason in (((), "ensemble"), ([(1.0, 8.0)], "two families")):
         with pytest.raises(NotApplicable, match=reason):
             value(f"cortes_ensemble_{kind}", chain_facts(members))
+
+
+@pytest.mark.parametrize("kind", ["additive", "multiplicative"])
+def test_the_surrogate_half_of_corollary_1(kind):
+    constrained = chain_facts(penalty="l2_ball", radius=10.0)
+    expected = 0.2 + 200 * CHAIN_GAMMA / 1e4 + dev(1)
+    assert value(f"li_liu_corollary_1_{kind}_risk", constrained) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("loss", "largest"), [("squared_ramp", 1.0), ("squared_hinge", (1 + 8 * 7 / 2) ** 2)]
+)
+def test_theorem_2_is_no_less_than_the_margin_bound_summed_over_its_levels(loss, largest):
+    n, rho = 10**12, 2.0
+    roots = np.minimum(np.random.default_rng(0).exponential(0.1, 1000), 1)
+    run = chain_facts(n=n, penalty="l2_ball", radius=8.0)
+    run.structure.surrogates[loss] = replace(run.structure.surrogates["ramp"], train=np.mean(roots**2))
+
+    def summed(theta):
+        count = math.ceil(math.log(n) / 2 / math.log(1 / theta))
+        u, total = math.sqrt(largest) * theta ** np.arange(count + 2), 0.0
+        for j in range(1, count + 1):
+            price = 16 * 80**2 * math.log(27 * n) / (rho * (u[j] - u[j + 1])) ** 2
+            price += math.log(2 * math.sqrt(n) * 3 * count / 0.05)
+            chance = 1 / n + kl_inverse(np.mean(roots >= u[j + 1]) + 1 / n, price / n)
+            total += (u[j - 1] ** 2 - u[j] ** 2) * min(chance, 1)
+        return total + u[count] ** 2
+
+    expected = min(map(summed, (0.5, 0.75, 0.9)))
+    assert np.mean(roots**2) < expected <= value(f"li_liu_theorem_2_{loss}", run) < 2 * expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("li_liu_theorem_2", "mcallester_margin"),
+        ("li_liu_theorem_2_multiclass", "mcallester_margin_multiclass"),
+        ("li_liu_corollary_3_2", "covering_excess"),
+    ],
+)
+def test_a_renamed_bound_answers_to_its_old_name(old, new):
+    assert [entry.name for entry in selected([old])] == [new]

@@ -11,7 +11,7 @@ from tests.bounds.records import class_facts
 from tests.learners.problems import FOREST, class_means, network, outcome, population
 
 MARGINS = {
-    *("kuznetsov_2014", "lei_2015_margin", "lei_2019_margin", "li_liu_theorem_2_multiclass"),
+    *("kuznetsov_2014", "lei_2015_margin", "lei_2019_margin", "mcallester_margin_multiclass"),
     *("li_liu_application_4_multiclass", "margin_measured", "maurer_2016_margin"),
 }
 OF_SGD = {"stability_sgd_gap", "stability_sgd_excess", "wu_theorem_3", "wu_theorem_3_rate"}

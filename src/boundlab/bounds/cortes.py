@@ -2,15 +2,17 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from boundlab.bounds.factor_graphs import losses_on_grid, require_ensemble, structure_of
 from boundlab.bounds.ingredients import empirical_deviation, left_after
 from boundlab.bounds.margins import margin_bound
 from boundlab.bounds.norm_balls import ball_gap
 from boundlab.bounds.registry import bound, require
-from boundlab.bounds.union import RADIUS_GRID, best_margin, margin_share, paid_radius
+from boundlab.bounds.symbols import CORTES, DEVIATION, MEASURED_DEVIATION, OURS, typeset
+from boundlab.bounds.union import RADIUS_GRID, best_margin, best_on_grid, margin_share, paid_radius
 from boundlab.data.dataset import STRUCTURED_TASKS
-from boundlab.facts.run import MARGIN_GRID, Facts
+from boundlab.facts.run import MARGIN_GRID, Run
 from boundlab.facts.structure import GraphSizes
 
 #: The factor of ℜ^G/ρ in the published bounds.
@@ -23,24 +25,44 @@ _on_hamming = partial(
     status="proved",
     holds="probability",
     assumptions="any weights",
-    source="Cortes et al. 2016",
+    source=f"{OURS}, after the margin bounds of {CORTES}",
     page="cortes.md",
     tasks=STRUCTURED_TASKS,
     slope_n=-0.5,
     slope_c=1,  # √d, and a pairwise factor has d = c²
 )
 _on_measured = partial(_on_hamming, assumptions="any weights; the factor-graph class, measured on the sample")
-_on_ensemble = partial(_on_hamming, status="cited", assumptions="a voted ensemble of two families or more")
+_on_ensemble = partial(
+    _on_hamming,
+    status="cited",
+    assumptions="a voted ensemble of two families or more",
+    source=f"After the bound on voted risk minimisation of {CORTES}",
+)
+_JENSEN = r"\frac{4\sqrt{2}\,\Lambda rs}{\rho}\sqrt{d/n} + " + DEVIATION
+_MEASURED = r"\frac{4\sqrt{2}\,\Lambda\hat{\Re}}{\rho} + " + MEASURED_DEVIATION
+_VOTED = r"\frac{4\sqrt{2}}{\rho}\sum_t \alpha_t\Re_t + \frac{2B}{\rho}\sqrt{\frac{\ln p}{n}} + 3\sqrt{C}"
+_VOTES = {
+    "t": "runs over the families",
+    r"\alpha_t": "the vote of family t",
+    r"\Re_t": "Jensen's limit on the factor-graph complexity of family t",
+    "B": "a limit on every member's scores",
+    "p": "the number of families",
+    "C": "⌈(4B²/ρ²)·ln(|Y|²ρ²n/(4B² ln p))⌉·ln p/n + ln(2/δ′)/(2n), where |Y| is the number of outputs",
+}
 
 
-@_on_hamming(label="Cortes additive, √d", featured=True)
-def cortes_additive(run: Facts) -> float:
+def _hamming(loss: str, rest: str) -> dict[str, Any]:
+    return typeset(rf"\text{{Hamming error}} \le \text{{{loss}}} + {rest}", _VOTES)
+
+
+@_on_hamming(label="after Cortes, additive, √d", featured=True, **_hamming("additive loss", _JENSEN))
+def cortes_additive(run: Run) -> float:
     """Hamming error ≤ additive loss + 4√2·Λrs·√(d/n)/ρ + √(ln(1/δ′)/(2n))"""
     return margin_bound(run, losses_on_grid(run, "additive"), _complexity(structure_of(run)))
 
 
-@_on_hamming(label="Cortes multiplicative, √d")
-def cortes_multiplicative(run: Facts) -> float:
+@_on_hamming(label="after Cortes, mult., √d", **_hamming("multiplicative loss", _JENSEN))
+def cortes_multiplicative(run: Run) -> float:
     """Hamming error ≤ multiplicative loss + 4√2·Λrs·√(d/n)/ρ + √(ln(1/δ′)/(2n))"""
     return margin_bound(run, losses_on_grid(run, "multiplicative"), _complexity(structure_of(run)))
 
@@ -48,36 +70,43 @@ def cortes_multiplicative(run: Facts) -> float:
 @_on_hamming(
     target="gap",
     metric=None,
-    label="Cortes et al., √d",
+    label="after Cortes, gap, √d",
     assumptions="training loss μ-Lipschitz in the score differences; any weights",
     featured=True,
+    **typeset(r"\text{gap} \le 4\sqrt{2}\,\mu\Lambda rs\sqrt{d/n} + M" + DEVIATION),
 )
-def cortes_gap(run: Facts) -> float:
+def cortes_gap(run: Run) -> float:
     """gap ≤ 4√2·μΛrs·√(d/n) + M·√(ln(1/δ′)/(2n))"""
     graphs = structure_of(run)
     return ball_gap(run, run.lipschitz / (2 * graphs.factors) * _complexity(graphs))
 
 
-@_on_measured(label="Cortes additive, measured", featured=True)
-def cortes_additive_measured(run: Facts) -> float:
+@_on_measured(label="after Cortes, add., measured", featured=True, **_hamming("additive loss", _MEASURED))
+def cortes_additive_measured(run: Run) -> float:
     """Hamming error ≤ additive loss + 4√2·Λ·(measured upper end for the unit ball)/ρ + 3·√(ln(2/δ′)/(2n))"""
     return _measured(run, "additive")
 
 
-@_on_measured(label="Cortes multiplicative, measured")
-def cortes_multiplicative_measured(run: Facts) -> float:
+@_on_measured(label="after Cortes, mult., measured", **_hamming("multiplicative loss", _MEASURED))
+def cortes_multiplicative_measured(run: Run) -> float:
     """Hamming error ≤ multiplicative loss + 4√2·Λ·(measured upper end)/ρ + 3·√(ln(2/δ′)/(2n))"""
     return _measured(run, "multiplicative")
 
 
-@_on_ensemble(label="Cortes ensemble, additive", featured=True)
-def cortes_ensemble_additive(run: Facts) -> float:
+@_on_ensemble(
+    label="after Cortes, voted, add.",
+    featured=True,
+    **_hamming("additive loss with an extra margin of 1", _VOTED),
+)
+def cortes_ensemble_additive(run: Run) -> float:
     """Hamming error ≤ additive loss with τ = 1 + 4√2·Σα_t·ℜ^G_t/ρ + (2B/ρ)·√(ln p/n) + 3√C"""
     return _ensemble(run, "additive_tau")
 
 
-@_on_ensemble(label="Cortes ensemble, multiplicative")
-def cortes_ensemble_multiplicative(run: Facts) -> float:
+@_on_ensemble(
+    label="after Cortes, voted, mult.", **_hamming("multiplicative loss with an extra margin of 1", _VOTED)
+)
+def cortes_ensemble_multiplicative(run: Run) -> float:
     """Hamming error ≤ multiplicative loss with τ = 1 + 4√2·Σα_t·ℜ^G_t/ρ + (2B/ρ)·√(ln p/n) + 3√C"""
     return _ensemble(run, "multiplicative_tau")
 
@@ -87,7 +116,7 @@ def _complexity(graphs: GraphSizes) -> float:
     return _CONSTANT / 2 * graphs.feature_norm * graphs.factors * math.sqrt(graphs.configurations)
 
 
-def _measured(run: Facts, surrogate: str) -> float:
+def _measured(run: Run, surrogate: str) -> float:
     """The class is chosen by its settings alone: an ℓ₁ ball under an ℓ₁ constraint, else the first listed."""
     graphs = structure_of(run)
     balls = [
@@ -105,7 +134,7 @@ def _measured(run: Facts, surrogate: str) -> float:
     return best_margin(losses_on_grid(run, surrogate), complexity) + empirical_deviation(1.0, run.n, share)
 
 
-def _ensemble(run: Facts, surrogate: str) -> float:
+def _ensemble(run: Run, surrogate: str) -> float:
     """Each family's radius is paid for. The published form takes scores in [−1, 1], so ρ is divided by B."""
     require_ensemble(run)
     graphs, n = structure_of(run), run.n
@@ -127,4 +156,4 @@ def _ensemble(run: Facts, surrogate: str) -> float:
         )
         return loss + _CONSTANT * complexity / rho + sampling
 
-    return min(map(at, MARGIN_GRID, losses_on_grid(run, surrogate)))
+    return best_on_grid(map(at, MARGIN_GRID, losses_on_grid(run, surrogate)))

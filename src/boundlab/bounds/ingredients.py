@@ -4,27 +4,40 @@ import math
 
 from boundlab.bounds.registry import VECTOR_TASKS, require
 from boundlab.facts.complexity import ClassFacts
-from boundlab.facts.run import Facts
-from boundlab.gamma import gamma_comparison, gamma_cover, gamma_gauss
+from boundlab.facts.run import Run
+from boundlab.gamma import gamma_comparison
 
 #: Weights stand for the minimiser if their objective is certified to lie this close to the minimum.
 MINIMISER_TOLERANCE = 1e-4
+
+#: The losses that see only the differences hⱼ − h_y, rise with each, and move no more than the largest of them.
+OF_DIFFERENCES = ("softmax", "hinge", "top_k")
 
 #: Losses that take one value at zero scores, whatever the labels.
 _CONSTANT_AT_ZERO = ("softmax", "hinge", "top_k", "subset")
 
 
-def require_strongly_convex(run: Facts) -> None:
+def require_linear(run: Run) -> None:
+    """Any other model lacks these two facts, and reading them declines it."""
+    require(run.weight_norm < math.inf, "needs finite weights")
+    require(run.lipschitz_2 < math.inf, "needs a Lipschitz loss")
+
+
+def require_strongly_convex(run: Run) -> None:
     require(run.sigma > 0, "needs a strongly convex penalty")
 
 
-def require_minimiser(run: Facts) -> None:
+def require_minimiser(run: Run) -> None:
     require_strongly_convex(run)
     require(run.solver == "exact", "speaks of the exact minimiser")
     require((run.optimisation_error or 0.0) <= MINIMISER_TOLERANCE, "the solver stopped short of the minimum")
 
 
-def certified_error(run: Facts) -> float:
+def require_sgd(run: Run) -> None:
+    require(run.solver == "sgd" and run.penalty == "frobenius", "speaks of SGD under the Frobenius penalty")
+
+
+def certified_error(run: Run) -> float:
     """ε ≥ F_S(w) − min F_S."""
     require_strongly_convex(run)
     error = math.inf if run.optimisation_error is None else run.optimisation_error
@@ -32,19 +45,19 @@ def certified_error(run: Facts) -> float:
     return max(error, 0.0)
 
 
-def euclidean_lipschitz(run: Facts) -> float:
+def euclidean_lipschitz(run: Run) -> float:
     """G: the loss's Lipschitz constant in the weights, under the Euclidean norm."""
     require(run.lipschitz_2 < math.inf, "needs a Lipschitz loss")
     return run.lipschitz_2 * run.kappa
 
 
-def penalty_lipschitz(run: Facts) -> float:
+def penalty_lipschitz(run: Run) -> float:
     """The same under the penalty's norm, which is never below the Euclidean one: min(G, L·B̃)."""
     euclidean = euclidean_lipschitz(run)
-    return min(euclidean, run.lipschitz * run.dual_kappa) if run.structure is None else euclidean
+    return min(euclidean, run.lipschitz * run.dual_kappa) if run.task in VECTOR_TASKS else euclidean
 
 
-def loss_range(run: Facts, radius: float) -> float:
+def loss_range(run: Run, radius: float) -> float:
     """M: how far the losses of two examples can differ, at weights of this Euclidean norm."""
     move = euclidean_lipschitz(run) * radius
     if run.task in VECTOR_TASKS and run.loss in _CONSTANT_AT_ZERO:
@@ -52,7 +65,7 @@ def loss_range(run: Facts, radius: float) -> float:
     return move + run.loss_at_zero
 
 
-def minimiser_range(run: Facts) -> float:
+def minimiser_range(run: Run) -> float:
     """M at w_S and at w*. Under half a squared norm, λ‖w‖² ≤ ℓ₀ and λ‖w‖ ≤ G at a minimiser."""
     radius = run.radius
     if run.penalty in ("frobenius", "l2p", "schatten"):
@@ -70,14 +83,7 @@ def empirical_deviation(width: float, n: int, delta: float) -> float:
     return 3 * deviation(width, n, delta / 2)
 
 
-def log_complexity(run: Facts) -> float:
-    """√n·ℜ/R for a level set within R of w*, by Theorem 1 with the better of its two Γ."""
-    return run.lipschitz * min(
-        gamma_gauss(run.n, run.c) * run.kappa, gamma_cover(run.n, run.c) * run.dual_kappa
-    )
-
-
-def root_complexity(run: Facts) -> float:
+def root_complexity(run: Run) -> float:
     """√n·ℜ/R for any class within R of a centre, by vector contraction with Gaussian variables."""
     return gamma_comparison(run.c, run.lipschitz, run.lipschitz_2) * run.lipschitz * run.kappa
 
@@ -87,7 +93,7 @@ def contraction_factor(measured: ClassFacts) -> float:
     return math.sqrt(2 if measured.variables == "rademacher" else math.pi / 2)
 
 
-def measured_ball(run: Facts) -> tuple[ClassFacts, float]:
+def measured_ball(run: Run) -> tuple[ClassFacts, float]:
     """A measured doubly indexed class whose norm training recorded, and the weights' size in that norm.
 
     The penalty's own norm is preferred, then the study's order. Measured values play no part.
@@ -100,7 +106,7 @@ def measured_ball(run: Facts) -> tuple[ClassFacts, float]:
     return usable[0]
 
 
-def left_after(run: Facts, *measured: ClassFacts) -> float:
+def left_after(run: Run, *measured: ClassFacts) -> float:
     """The δ that remains once the Monte Carlo intervals of these classes are paid for."""
     left = run.delta - sum(found.delta for found in measured)
     require(left > 0, "the Monte Carlo intervals spend all of δ")

@@ -18,7 +18,7 @@ from boundlab.errors import InputError, unknown
 from boundlab.errors import NotApplicable as NotApplicable
 from boundlab.errors import require as require
 
-TARGETS = ("gap", "excess", "risk", "error", "complexity")
+TARGETS = ("gap", "excess", "risk", "error", "optimisation", "complexity")
 #: The statuses that claim an inequality. Only these are audited and ranked.
 CLAIMS = ("proved", "cited", "conjecture")
 STATUSES = (*CLAIMS, "rate", "estimate")
@@ -59,7 +59,7 @@ def bound(
     """Register `f(run: Run) -> float` as a bound; for the target `complexity`, `f` takes a `ClassFacts`.
 
     Args:
-        target: gap, excess, risk, error or complexity.
+        target: gap, excess, risk, error, optimisation or complexity.
         status: proved, cited or conjecture, which claim an inequality; or rate or estimate, which do not.
         holds: probability (at least 1 − `run.delta`) or expectation.
         assumptions: what the bound assumes, in words. Check them in the function with `require`.
