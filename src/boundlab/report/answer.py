@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from boundlab.report import absences, protocol, tightness, words
+from boundlab.report.chart import Chart
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import experiments_of
 from boundlab.report.figures import Selection
@@ -20,6 +21,8 @@ class Answer:
     second: str
     """The most that a reader of the headline alone would miss."""
     lead: Comparison | None
+    picture: Chart | None
+    """What opens the page if the `lead` does not."""
     own: list[Finding]
     warnings: list[Finding]
     """Other bounds that fail, assumptions that fail, and runs that diverged."""
@@ -61,8 +64,10 @@ def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:
         second += (
             f" There {'is' if len(rest) == 2 else 'are'} {words.counted(len(rest) - 1, 'more warning')}."
         )
+    opens_with_lead = lead and not lead.experiment.is_from_elsewhere
+    picture = None if opens_with_lead else next(iter(selections[0].further), None)
     trained = protocol.brief(lead.experiment if lead else selections[0].experiment)
-    return Answer(headline, bool(first and first.alarming), trained, second, lead, own, warnings, overall)
+    return Answer(headline, bool(first and first.alarming), trained, second, lead, picture, own, warnings, overall)
 
 
 def _urgency(verdicts: Verdicts, found: Finding) -> tuple[bool, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from boundlab.analysis.audit import ELSEWHERE
 from boundlab.report import words
 from boundlab.report.chart import Curve, Panel, batches
 from boundlab.report.results import Results
@@ -60,6 +61,11 @@ class Experiment:
     @property
     def settings(self) -> dict[str, Any]:
         return self.results.config["experiments"][self.name]
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        """Whether its runs were trained outside a study, and brought to `compare`."""
+        return self.settings["sampling"] == ELSEWHERE
 
     @cached_property
     def sweep(self) -> dict[str, list[Any]]:

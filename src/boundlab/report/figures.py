@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from boundlab.report import comparison, words
 from boundlab.report.chart import Chart
-from boundlab.report.charts import complexity, overviews, scales, training
+from boundlab.report.charts import complexity, overviews, runs, scales, training
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import Experiment
 
@@ -46,11 +46,11 @@ def select(experiment: Experiment, full: bool) -> Selection:
     kinds = [training.decomposition, complexity.growth, scales.charts]
     if full:
         kinds = [training.charts, overviews.charts, complexity.charts, *kinds, complexity.convergence]
-    further = [chart for kind in kinds for chart in kind(experiment)]
+    further = [page for kind in [runs.charts, *kinds] for chart in kind(experiment) for page in chart.pages()]
     if not (shown or further):
-        further = list(islice(training.charts(experiment), 1))
+        further = [page for chart in islice(training.charts(experiment), 1) for page in chart.pages()]
     folded = [each for each in found if each not in shown]
-    return Selection(experiment, shown, folded, is_complete, [page for x in further for page in x.pages()])
+    return Selection(experiment, shown, folded, is_complete, further)
 
 
 def main_axis(experiment: Experiment) -> str | None:

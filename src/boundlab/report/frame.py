@@ -71,6 +71,8 @@ def horizontal(panel: Panel) -> Axis:
         return Axis(-0.5, count - 0.5, False, list(range(count)), panel.categories)
     x = np.concatenate([[], *(curve.x for curve in panel.curves)]).astype(float)
     left, right = panel.x_limits or ticks.limits(x, panel.log_x, 0.05, 0.05)
+    if panel.scattered:
+        x = x[:0]
     return Axis(
         left, right, panel.log_x, *ticks.at_points(x[(left <= x) & (x <= right)], left, right, panel.log_x)
     )

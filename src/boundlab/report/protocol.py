@@ -40,7 +40,7 @@ def brief(experiment: Experiment) -> str:
     """What was trained on what, in one sentence."""
     settings, runs = experiment.settings, experiment.rows("runs")
     varied = [f"{words.symbol(key)} = {_values(experiment, key)}" for key in experiment.sweep]
-    if not experiment.results.datasets:
+    if experiment.is_from_elsewhere:
         return (
             f"{words.counted(len(runs), 'run')} trained elsewhere{''.join(f', at {x}' for x in varied[:3])}."
         )
@@ -63,7 +63,7 @@ def _values(experiment: Experiment, key: str) -> str:
 
 
 def experiment(experiment: Experiment) -> str:
-    if not experiment.results.datasets:
+    if experiment.is_from_elsewhere:
         return brief(experiment)
     settings, runs = experiment.settings, experiment.rows("runs")
     data = words.listed(settings["datasets"], 20)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from boundlab.analysis.audit import ELSEWHERE
 from boundlab.bounds.registry import CLAIMS, TARGETS
 from boundlab.tables import schema
 from boundlab.tables.files import read_provenance, read_tables
@@ -20,8 +21,7 @@ CLASS = tuple(schema.CLASS)
 
 #: What results of an earlier release do not declare of a bound.
 _OPTIONAL: dict[str, Any] = {"latex": "", "symbols": {}, "on_request": False, "aliases": []}
-#: The values of single runs are the largest table, and no figure needs them.
-_READ = [name for name in schema.TABLES if name != "values"]
+
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,10 @@ class Results:
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
-        return cls(read_provenance(folder), read_tables(folder, _READ))
+        """The values of single runs are the largest table, and are drawn only for runs trained elsewhere."""
+        provenance = read_provenance(folder)
+        elsewhere = any(each["sampling"] == ELSEWHERE for each in provenance["config"]["experiments"].values())
+        return cls(provenance, read_tables(folder, [name for name in schema.TABLES if elsewhere or name != "values"]))
 
     @property
     def config(self) -> dict[str, Any]:
@@ -49,7 +52,7 @@ class Results:
         """Each table has a column for every swept key of the study, whether or not it has rows."""
         swept = [column for columns in sweeps(self.provenance).values() for column in columns]
         tables = {}
-        for name in _READ:
+        for name in schema.TABLES:
             table = self.given[name] if name in self.given else typed(name, pd.DataFrame())
             tables[name] = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint"])))
         for name, flag in (("runs", "diverged"), ("bounds", "vacuous"), ("bounds", "grid_edge")):

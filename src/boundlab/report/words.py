@@ -6,11 +6,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 MISSING = "–"
+
+_Place = TypeVar("_Place")
 
 TARGETS = {
     "gap": "generalization gap",
@@ -217,7 +219,7 @@ def part(count: int, total: int, noun: str) -> str:
     return f"{count:,} of {counted(total, noun)}"
 
 
-def spread_out(places: list[float], most: int) -> list[float]:
+def spread_out(places: list[_Place], most: int) -> list[_Place]:
     """At most `most` of the places, evenly spaced from the first to the last."""
     if len(places) <= most:
         return places
