@@ -1,5 +1,7 @@
 """What the page and the terminal say of a study. Each sentence must be true of the made-up laws."""
 
+import re
+
 import pytest
 
 from boundlab.report import cards, summary
@@ -24,7 +26,8 @@ def said(folder, *laws, sweep=SIZES, **more):
 def test_a_true_bound_gets_its_ratio_its_headroom_and_its_rival_of_the_same_kind(tmp_path):
     headline, text = said(tmp_path, mine(lambda n, c: 30 / n), "tight", "mean")
     assert headline == "Your bound “mine” is not refuted. It is 3.00 times the observed gap."
-    assert "passed an exact test in 2 settings, but would also pass if up to 2.7" in text
+    headroom = re.search(r"passed an exact test in 2 settings, but would also pass if up to (\S+) times", text)
+    assert 3 / 1.2 <= float(headroom[1]) <= 3 / 0.8  # the observations lie within a fifth of their mean
     assert "At n = 1,000 it is 0.0300, and 0.0100 was observed." in text
     assert "rival with probability 0.95 there is “tight”, at 0.0200, which is tighter." in text
     assert "“mean”" not in text and "power" not in text
@@ -66,7 +69,8 @@ def test_without_a_bound_of_ones_own_each_kind_has_its_tightest(tmp_path):
 
 def test_bounds_below_the_observations_are_the_news_and_not_called_vacuous(tmp_path):
     low = declared("low", "gap"), lambda n, c: 1 / n
-    headline, text = said(tmp_path, low, "hidden", sampling="split", repeats=1)
+    assert said(tmp_path, low, "hidden", sampling="split")[0] == "The bound “low” on the gap is suspect."
+    headline, text = said(tmp_path, low, "hidden", repeats=1)
     assert headline == "The bound “low” lies below the observed value in some setting."
     assert "At n = 100, “low” is 0.0100, and 0.100 was observed." in text
 

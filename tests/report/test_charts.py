@@ -46,7 +46,10 @@ def test_a_second_swept_key_is_sliced_or_gets_its_own_axis(tmp_path):
         return [name for name in found if name.startswith("gap")]
 
     assert names([0, 0.5]) == ["gap/width/toy/sgd/label_noise-0", "gap/width/toy/sgd/label_noise-0_5"]
-    assert names([0, 0.1, 0.2, 0.3, 0.4]) == ["gap/width/toy/sgd", "gap/label_noise/toy/sgd"]
+    assert names([0, 0.1, 0.2, 0.3, 0.4]) == [
+        "gap/width/toy/sgd",
+        *(f"gap/label_noise/toy/sgd/width-{width}" for width in (8, 64)),
+    ]
 
 
 def test_words_null_and_truth_values_stand_side_by_side(tmp_path):
@@ -78,7 +81,7 @@ def test_each_bound_stands_beside_its_own_observed_quantity(tmp_path):
     chart = charts(tmp_path, SIZES)["bounds/n/toy/sgd"]
     found = {each.y_label: {curve.bound: curve for curve in each.curves} for each in chart.panels}
     assert {label: set(drawn) for label, drawn in found.items()} == {
-        "generalization gap": {"loose", "tight", "mean", "hidden", "shape", "mine", None},
+        "generalization gap": {"loose", "tight", "mean", "shape", "mine", None},
         "excess risk": {"fast", None},
         "test error": {"margin", "holdout", None},
         "subset test error": {"subset", None},
@@ -142,7 +145,7 @@ def test_with_no_sweep_models_stand_side_by_side(tmp_path):
         list("abc"),
         list("de"),
     ]
-    assert [curve.y[0] for curve in found["certificates"].panels[0].curves] == [0.1, 0.15]
+    assert [curve.y[0] for curve in found["certificates"].panels[0].curves] == [0.15, 0.1]
 
 
 def test_brackets_against_c_mark_the_crossing_and_fit_the_growth(tmp_path):
@@ -172,7 +175,7 @@ def test_classes_that_differ_only_in_radius_get_their_own_panels(tmp_path):
 
 
 def test_a_large_experiment_gets_few_figures_and_says_so(tmp_path):
-    found = charts(tmp_path, {"n": [10, 20]}, datasets=[f"d{i}" for i in range(26)], repeats=2)
+    found = charts(tmp_path, {"n": [10, 20]}, datasets=[f"d{i}" for i in range(26)], repeats=2, laws=["tight"])
     assert sum(name.startswith("bounds") for name in found) == 12
     assert "12 of 26" in found["bounds/n/d0/sgd"].caption
     assert "24 of 26" in found["objective/n/part-1"].caption

@@ -76,11 +76,11 @@ def _urgency(verdicts: Verdicts, found: Finding) -> tuple[bool, ...]:
 
 
 def _lead(verdicts: Verdicts, shown: list[Comparison], bound: str | None) -> Comparison | None:
-    """The first comparison in which the headline's bound fails, else one that has it, else one that tells most."""
+    """The comparison in which the headline's bound fails most, else one that has it, else one that tells most."""
 
-    def merit(each: Comparison) -> tuple[bool, ...]:
+    def merit(each: Comparison) -> tuple[float, ...]:
         mine = each.values.get(bound or "", {}).values()
-        fails = any(x.is_below for x in (mine if bound else each.readings))
+        fails = max((x.shortfall for x in mine), default=0)
         return bool(mine), fails, bool(each.observed), each.has_useful
 
     return max(shown, key=merit, default=None)
@@ -130,7 +130,7 @@ def _failures(verdicts: Verdicts) -> Iterator[Finding]:
     low = readings(results, claims[claims["value"] < claims["observed"]])
     low = [reading for reading in low if not reading.is_own and reading.name not in verdicts.doubted]
     if labels := list(dict.fromkeys(f"“{reading.label}”" for reading in low)):
-        worst = max(low, key=lambda reading: reading.observed - reading.value)
+        worst = max(low, key=lambda reading: reading.shortfall)
         subject = f"{len(labels)} built-in bounds lie" if labels[1:] else f"The bound {labels[0]} lies"
         details = [
             *[f"They are {words.listed(labels, 6)}."] * (len(labels) > 1),

@@ -84,16 +84,14 @@ class Comparison:
         return any(reading.is_claim and not reading.is_vacuous for reading in self.readings)
 
     @property
-    def why_folded(self) -> str:
-        """What to say of it where it gets no figure."""
-        count = words.counted(len(self.values), "bound")
+    def gist(self) -> str:
+        """What to say of it where it is folded away."""
+        count, claims = words.counted(len(self.values), "bound"), [x for x in self.readings if x.is_claim]
         if not self.observed:
             return f"{count}, not observed"
-        return (
-            count
-            if self.has_useful or not any(x.is_claim for x in self.readings)
-            else "every bound is vacuous"
-        )
+        if any(reading.is_below for reading in claims):
+            return "a bound lies below the observed"
+        return "every bound is vacuous" if claims and not self.has_useful else count
 
     def chosen(self, featured: bool = False) -> list[str]:
         """The bounds to draw: the user's own, those that the experiment lists, and the tightest of each kind.
@@ -144,11 +142,13 @@ class Comparison:
             curve = Curve(label=label, x=places, y=y, look=look, bound=name)
             curves.append(made.with_slope(self.view, curve) if slopes and self.has_slopes else curve)
         drawn = [reading for name in names for reading in self.values[name].values()]
-        positive = [curve.y[~np.isnan(curve.y)] > 0 for curve in curves + self.observed]
+        # A logarithmic axis has no place for zero, so then it must be worth more.
+        has_zero = any((curve.y <= 0).any() for curve in curves + self.observed)
         return self.view.panel(
             self.quantity if self.observed else f"{self.quantity} (not observed)",
             curves + [curve if slopes else replace(curve, slope="") for curve in self.observed],
-            log_y=all(each.any() for each in positive) and made.spans(curves + self.observed, 4),
+            log_x=self.view.is_logarithmic and (self.view.axis in ("n", "c") or places[-1] > 8 * places[0]),
+            log_y=made.spans(curves + self.observed, 50 if has_zero else 4),
             trivial=_trivial_level(drawn),
             marks=made.crossing(self.experiment, self.view, curves),
         )

@@ -42,7 +42,9 @@ def select(experiment: Experiment, full: bool) -> Selection:
     ]
     shown = [each for each in found if each.has_own]
     shown += [each for each in telling if each not in shown]
-    shown = shown[:MOST_SHOWN] or [each for each in asked if each.observed][:1]
+    # Where there are too many, those in which a bound fails are the last to go.
+    kept = sorted(shown, key=lambda each: -max(reading.shortfall for reading in each.readings))[:MOST_SHOWN]
+    shown = [each for each in shown if each in kept] or [each for each in asked if each.observed][:1]
     kinds = [training.decomposition, complexity.growth, scales.charts]
     if full:
         kinds = [training.charts, overviews.charts, complexity.charts, *kinds, complexity.convergence]

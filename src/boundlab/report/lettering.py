@@ -73,7 +73,7 @@ class Type:
         """The width in inches of the longest line, at `size` points."""
         if isinstance(text, Maths):
             families, maths = _FONTS[self.font]
-            properties = font_manager.FontProperties(list(families), size=size, math_fontfamily=maths)
+            properties = font_manager.FontProperties(family=list(families), size=size, math_fontfamily=maths)
             return MathTextParser("path").parse(text, 72, properties).width / 72
         ems = max(sum(_advance(self.font, letter) or 0 for letter in line) for line in text.split("\n"))
         return ems * size / 72
@@ -115,4 +115,4 @@ def _advance(font: str, letter: str) -> float | None:
 
 @cache
 def _faces(font: str) -> list[FT2Font]:
-    return [FT2Font(font_manager.findfont(font_manager.FontProperties([name]))) for name in _FONTS[font][0]]
+    return [FT2Font(font_manager.findfont(font_manager.FontProperties(family=[name]))) for name in _FONTS[font][0]]

@@ -2,11 +2,13 @@
 
 import base64
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from boundlab.report import absences, cards, latex, mathml, paper_tables, sketch, words
 from boundlab.report.comparison import Comparison, look_of
@@ -54,6 +56,11 @@ def _address(name: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def _with_code(text: str) -> Markup:
+    """Our messages put a study's keys between backticks."""
+    return Markup(re.sub(r"`([a-z_]+(: [a-z_]+)?)`", r"<code>\1</code>", escape(text)))
+
+
 def render(contents: Contents, figures: Path) -> str:
     """The page, with the files that are in the folder `figures`."""
     results, sections = contents.results, contents.sections
@@ -66,6 +73,7 @@ def render(contents: Contents, figures: Path) -> str:
     )
     environment.globals |= {"symbol": words.symbol, "words": words, "typeset": mathml.typeset}
     environment.globals |= {"sketch": sketch.sketch, "slug": words.slug}
+    environment.filters["code"] = _with_code
     absent = {section.anchor: absences.absences(section.experiment) for section in sections}
     entries = _entries(contents, absent)
     files = [

@@ -5,6 +5,7 @@ from typing import Any
 from boundlab.report import words
 from boundlab.report.experiment import Experiment
 from boundlab.report.results import Results
+from boundlab.tables.identity import tabled
 
 _SAMPLING = {
     "split": "Each repeat trains on a random part of the data and tests on the rest.",
@@ -71,7 +72,8 @@ def experiment(experiment: Experiment) -> str:
     if len(runs):
         models = words.listed((_model(experiment, name) for name in settings["models"]), 20)
         sentences += [f"On {data} we train {models}.", _SAMPLING[settings["sampling"]]]
-    for key, values in settings["sweep"].items():
+    for key, listed in settings["sweep"].items():
+        values = list(map(tabled, listed))
         name = "the share of the data that is trained on" if key == "fraction" else words.symbol(key)
         shown = words.listed(map(words.exact, values)) if len(values) <= 8 else _many(values)
         sentences.append(

@@ -65,6 +65,11 @@ class Reading:
         """Whether it claims to be an upper limit and lies under the observed mean."""
         return self.is_claim and self.value < self.observed
 
+    @property
+    def shortfall(self) -> float:
+        """By how much it lies under the observed mean, or 0."""
+        return self.observed - self.value if self.is_below else 0.0
+
 
 def readings(results: Results, rows: pd.DataFrame) -> list[Reading]:
     """The rows that have a number, smallest first."""

@@ -54,7 +54,10 @@ class Results:
         tables = {}
         for name in schema.TABLES:
             table = self.given[name] if name in self.given else typed(name, pd.DataFrame())
-            tables[name] = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint"])))
+            table = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint"])))
+            # The report takes many small slices, which is quicker with all text in one block.
+            texts = [column for column, kind in table.dtypes.items() if isinstance(kind, pd.StringDtype)]
+            tables[name] = table.astype(dict.fromkeys(texts, object)).copy()
         for name, flag in (("runs", "diverged"), ("bounds", "vacuous"), ("bounds", "grid_edge")):
             tables[name][flag] = tables[name][flag].isin([True])
         if "fixed_point" not in tables["complexity"]:

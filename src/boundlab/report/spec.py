@@ -16,8 +16,8 @@ OBSERVED = "observed"
 _ALWAYS = ("dataset", "model", "n", "c", "checkpoint")
 
 
-def _can_be_typeset(text: str) -> str:
-    if text.count("$") > 1:
+def _can_be_typeset(text: Any) -> Any:
+    if isinstance(text, str) and text.count("$") > 1:
         from matplotlib.mathtext import MathTextParser
 
         try:
@@ -61,7 +61,7 @@ class FigureSpec(Settings):
     colours: dict[str, Annotated[str, AfterValidator(_is_a_colour)]] = Field(default_factory=dict)
     ratio: StrictBool = False
     slopes: StrictBool = False
-    title: StrictBool | _Text = True
+    title: Annotated[StrictBool | str, AfterValidator(_can_be_typeset)] = True
     x_label: _Text | None = None
     y_label: _Text | None = None
     x_scale: Literal["log", "linear"] | None = None

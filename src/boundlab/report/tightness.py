@@ -50,8 +50,8 @@ def overall(found: list[Reading], quantity: str) -> str:
 
 
 def against_rivals(verdicts: Verdicts, comparison: Comparison, name: str) -> list[str]:
-    """A bound at the last place where it has a number, and the tightest other that holds in the same way."""
-    x, mine = max(comparison.values[name].items())
+    """A bound where it fails most, or else at its last place, and the tightest other that holds in the same way."""
+    x, mine = max(comparison.values[name].items(), key=lambda item: (item[1].shortfall, item[0]))
     results = verdicts.results
     seen = (
         "nothing was observed"

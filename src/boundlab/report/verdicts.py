@@ -110,9 +110,11 @@ class Verdicts:
             last, breaks = group.iloc[-1], group["caveat"].iloc[-1] in self.breaking
             kind = "An assumption fails" if breaks else "Take care"
             names = words.listed(f"“{name}”" for name in group["experiment"].unique())
-            details = [f"This concerns {words.counted(len(group), 'setting')} of {names}."]
+            first, stop, more = last["sentence"].partition(". ")
+            details = [more] * bool(more)
+            details += [f"This concerns {words.counted(len(group), 'setting')} of {names}."]
             details += ["Bounds that rest on it need not hold there."] * breaks
-            yield Finding(f"{kind} on {last['dataset']}. {last['sentence']}", details, breaks)
+            yield Finding(f"{kind} on {last['dataset']}. {first}{stop.strip()}", details, breaks)
         if rest := found[_MOST_CAVEATS:]:
             breaks = any(group["caveat"].iloc[0] in self.breaking for _, group in rest)
             yield Finding(f"caveats.csv has {words.counted(len(rest), 'more caveat')}.", alarming=breaks)
