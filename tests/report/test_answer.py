@@ -26,7 +26,9 @@ def said(folder, *laws, sweep=SIZES, **more):
 def test_a_true_bound_gets_its_ratio_its_headroom_and_its_rival_of_the_same_kind(tmp_path):
     headline, text = said(tmp_path, mine(lambda n, c: 30 / n), "tight", "mean")
     assert headline == "Your bound “mine” is not refuted. It is 3.00 times the observed gap."
-    headroom = re.search(r"passed an exact test in 2 settings, but would also pass if up to (\S+) times", text)
+    headroom = re.search(
+        r"passed an exact test in 2 settings, but would also pass if up to (\S+) times", text
+    )
     assert 3 / 1.2 <= float(headroom[1]) <= 3 / 0.8  # the observations lie within a fifth of their mean
     assert "At n = 1,000 it is 0.0300, and 0.0100 was observed." in text
     assert "rival with probability 0.95 there is “tight”, at 0.0200, which is tighter." in text

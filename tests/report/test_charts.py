@@ -175,7 +175,9 @@ def test_classes_that_differ_only_in_radius_get_their_own_panels(tmp_path):
 
 
 def test_a_large_experiment_gets_few_figures_and_says_so(tmp_path):
-    found = charts(tmp_path, {"n": [10, 20]}, datasets=[f"d{i}" for i in range(26)], repeats=2, laws=["tight"])
+    found = charts(
+        tmp_path, {"n": [10, 20]}, datasets=[f"d{i}" for i in range(26)], repeats=2, laws=["tight"]
+    )
     assert sum(name.startswith("bounds") for name in found) == 12
     assert "12 of 26" in found["bounds/n/d0/sgd"].caption
     assert "24 of 26" in found["objective/n/part-1"].caption

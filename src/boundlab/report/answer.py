@@ -67,7 +67,9 @@ def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:
     opens_with_lead = lead and not lead.experiment.is_from_elsewhere
     picture = None if opens_with_lead else next(iter(selections[0].further), None)
     trained = protocol.brief(lead.experiment if lead else selections[0].experiment)
-    return Answer(headline, bool(first and first.alarming), trained, second, lead, picture, own, warnings, overall)
+    return Answer(
+        headline, bool(first and first.alarming), trained, second, lead, picture, own, warnings, overall
+    )
 
 
 def _urgency(verdicts: Verdicts, found: Finding) -> tuple[bool, ...]:

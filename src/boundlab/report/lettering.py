@@ -115,4 +115,6 @@ def _advance(font: str, letter: str) -> float | None:
 
 @cache
 def _faces(font: str) -> list[FT2Font]:
-    return [FT2Font(font_manager.findfont(font_manager.FontProperties(family=[name]))) for name in _FONTS[font][0]]
+    return [
+        FT2Font(font_manager.findfont(font_manager.FontProperties(family=[name]))) for name in _FONTS[font][0]
+    ]

@@ -23,7 +23,6 @@ CLASS = tuple(schema.CLASS)
 _OPTIONAL: dict[str, Any] = {"latex": "", "symbols": {}, "on_request": False, "aliases": []}
 
 
-
 @dataclass(frozen=True, eq=False)
 class Results:
     """`given` holds the tables by name. One that is missing counts as empty."""
@@ -35,8 +34,12 @@ class Results:
     def read(cls, folder: Path) -> "Results":
         """The values of single runs are the largest table, and are drawn only for runs trained elsewhere."""
         provenance = read_provenance(folder)
-        elsewhere = any(each["sampling"] == ELSEWHERE for each in provenance["config"]["experiments"].values())
-        return cls(provenance, read_tables(folder, [name for name in schema.TABLES if elsewhere or name != "values"]))
+        elsewhere = any(
+            each["sampling"] == ELSEWHERE for each in provenance["config"]["experiments"].values()
+        )
+        return cls(
+            provenance, read_tables(folder, [name for name in schema.TABLES if elsewhere or name != "values"])
+        )
 
     @property
     def config(self) -> dict[str, Any]:

@@ -27,10 +27,14 @@ def charts(experiment: Experiment) -> Iterator[Chart]:
     if any(len(panel.curves) > 1 for panel in panels):
         caption += " Under the dotted line, the bound is below the observed value."
     if len(values) and values.groupby("bound").size().max() > _MOST_POINTS:
-        caption += f" Of more than {_MOST_POINTS} runs, only that many are drawn, evenly spread from best to worst."
+        caption += (
+            f" Of more than {_MOST_POINTS} runs, only that many are drawn, evenly spread from best to worst."
+        )
     if len(names) > len(panels):
         caption += f" Only {len(panels)} of {len(names)} bounds are drawn."
-    yield Chart(name=("runs",), title="Bounds against what was observed, run by run", caption=caption, panels=panels)
+    yield Chart(
+        name=("runs",), title="Bounds against what was observed, run by run", caption=caption, panels=panels
+    )
 
 
 def _panel(experiment: Experiment, name: str, rows: pd.DataFrame) -> Panel:
