@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from boundlab.data.checked import from_arrays
+from boundlab.data.checked import as_array, from_arrays
 from boundlab.data.dataset import Dataset, Graphs, Ragged, Task
 from boundlab.data.matrices import numbered
 from boundlab.errors import InputError
@@ -150,7 +150,7 @@ def _read(X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
         linked = paired or (isinstance(X, Graphs) and X.edges is not None)
         if y is None:
             y = [np.zeros(np.shape(item[0] if paired else item)[0], np.int32) for item in X]
-        y = y if isinstance(y, Ragged) else list(y)
+        y = y if isinstance(y, Ragged) else [as_array(each) for each in y]
     except (TypeError, IndexError, ValueError):
         raise InputError(
             "X: needs at least one example, each a (length, d) matrix with (length,) labels"

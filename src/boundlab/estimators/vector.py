@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from boundlab.data.checked import from_arrays
+from boundlab.data.checked import as_array, from_arrays
 from boundlab.data.dataset import Dataset, Matrix
 from boundlab.data.kernels import KernelSpec, fit_map
 from boundlab.data.matrices import numbered
@@ -59,6 +60,10 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
     feature_map_ : the function φ of a matrix of rows; None without a kernel.
     """
 
+    _label_columns = False
+    #: How the training labels wrote an irrelevant label, and so how `predict` writes one: 0 or −1.
+    _irrelevant = 0
+
     def __init__(
         self,
         loss: str = "softmax",
@@ -94,14 +99,14 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
         learner = settings_from(VectorLearner, self.get_params(), {})
         kernel = None if self.kernel is None else self._kernel()
         X, y = validate_data(self, X, y, multi_output=True, **_FEATURES)
-        if learner.loss_function.task == "multiclass" and y.ndim == 2 and y.shape[1] == 1:
-            y = column_or_1d(y.toarray() if sparse.issparse(y) else y, warn=True)
+        y = _flattened(y, learner)
         if y.ndim == 1:
             check_classification_targets(y)
         elif classes is not None:
             raise InputError("classes: multi-label y has a column for each label, so it takes none")
         self.classes_ = np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y if classes is None else classes)
-        self._learner, self._sparse_labels = learner, sparse.issparse(y)
+        self._learner, self._sparse_labels, self._label_columns = learner, sparse.issparse(y), y.ndim == 2
+        self._irrelevant = -1 if y.ndim == 2 and not sparse.issparse(y) and (y == -1).any() else 0
         data, seed = self._dataset(X, y), seed_from(self.random_state)
         learner.check(data.shape)
 
@@ -117,15 +122,18 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
     def objective(self, X: Any, y: Any) -> float:
         """The mean loss on these examples, plus the penalty."""
         check_is_fitted(self)
-        data = self._dataset(*validate_data(self, X, y, reset=False, multi_output=True, **_FEATURES))
+        X, y = validate_data(self, X, y, reset=False, multi_output=True, **_FEATURES)
+        data = self._dataset(X, _flattened(y, self._learner))
         self._learner.check(data.shape)
-        mean = measure(self._mapped(data.X), data.y, self.coef_.T, self._learner.loss_function).loss
+        mean = measure(
+            self._mapped(data.X), data.y, self.coef_.T, self._learner.objective(data.task).loss
+        ).loss
         return mean + self._learner.regulariser.value(self.coef_.T)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The (n, c) scores. With two classes it is the (n,) lead of the second, as scikit-learn expects."""
         scores = self._scores(self._validated(X))
-        binary = len(self.classes_) == 2 and self._learner.loss_function.task == "multiclass"
+        binary = len(self.classes_) == 2 and not self._is_multilabel
         return scores[:, 1] - scores[:, 0] if binary else scores
 
     def predict(self, X: Any) -> Any:
@@ -133,10 +141,21 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
         X = self._validated(X)
         size = max(1, _BLOCK_SCORES // len(self.classes_))
         blocks = (self._scores(X[start : start + size]) for start in range(0, X.shape[0], size))
-        if self._learner.loss_function.task == "multiclass":
+        if not self._is_multilabel:
             return self.classes_[np.concatenate([scores.argmax(axis=1) for scores in blocks])]
         labels = sparse.vstack([sparse.csr_array(scores > 0, dtype=np.int32) for scores in blocks], "csr")
-        return labels if self._sparse_labels else labels.toarray()
+        return (
+            labels
+            if self._sparse_labels
+            else np.where(labels.toarray(), 1, self._irrelevant).astype(np.int32)
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted without a mistake. Labels may be written as 0 and 1, or −1 and 1."""
+        predicted = self.predict(X)
+        if self._is_multilabel:
+            predicted, y = (each > 0 for each in (predicted, as_array(y)))
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     @available_if(lambda self: self.loss == "softmax")
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -154,6 +173,10 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = multilabel
         tags.target_tags.single_output = not multilabel
         return tags
+
+    @property
+    def _is_multilabel(self) -> bool:
+        return self._label_columns or self._learner.loss_function.task == "multilabel"
 
     def _kernel(self) -> KernelSpec:
         """As in scikit-learn, the Gaussian kernel ignores the polynomial's options, so a grid can hold both."""
@@ -180,3 +203,10 @@ class VectorClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Matrix) -> np.ndarray:
         return self._mapped(X) @ self.coef_.T
+
+
+def _flattened(y: Any, learner: VectorLearner) -> Any:
+    """A single column holds classes, unless the loss is for labels."""
+    if learner.loss_function.task != "multilabel" and y.ndim == 2 and y.shape[1] == 1:
+        return column_or_1d(y.toarray() if sparse.issparse(y) else y, warn=True)
+    return y

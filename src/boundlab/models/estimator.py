@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from boundlab.data.dataset import Dataset
 from boundlab.errors import InputError
-from boundlab.models.model import Linear, Model, as_array
+from boundlab.models.model import Linear, Model, as_floats
 
 
 def from_estimator(estimator: Any, data: Dataset) -> Model:
@@ -39,13 +39,13 @@ class EstimatorModel(Model):
     def scores(self, X: Any) -> np.ndarray:
         estimator = self._estimator
         if self._task == "regression":
-            return as_array(estimator.predict(X)).astype(np.float64).reshape(X.shape[0], -1)
+            return as_floats(estimator.predict(X)).astype(np.float64).reshape(X.shape[0], -1)
         pairwise = any(
             key.endswith("decision_function_shape") and value == "ovo"
             for key, value in getattr(estimator, "get_params", dict)().items()
         )
         if hasattr(estimator, "decision_function") and not pairwise and len(self._present) > 1:
-            found = self._per_class(as_array(estimator.decision_function(X)).reshape(X.shape[0], -1).T).T
+            found = self._per_class(as_floats(estimator.decision_function(X)).reshape(X.shape[0], -1).T).T
             return self._widened(found, found.min(axis=1, keepdims=True) - 1)
         if not hasattr(estimator, "predict_proba") or (
             len(self._present) == 1 and self._task == "multiclass"
@@ -53,11 +53,11 @@ class EstimatorModel(Model):
             return self._predicted(X)
         chances = estimator.predict_proba(X)
         if self._task == "multiclass":
-            return self._widened(as_array(chances), 0.0)
+            return self._widened(as_floats(chances), 0.0)
         if isinstance(chances, list):  # a table for each label, with one column if the sample shows one value
             tables = zip(chances, estimator.classes_, strict=True)
             chances = np.column_stack([table @ (np.asarray(values) == 1) for table, values in tables])
-        return as_array(chances) - 0.5
+        return as_floats(chances) - 0.5
 
     def answers(self, X: Any) -> np.ndarray | None:
         return None if self._task == "regression" else self._predicted(X)
@@ -65,7 +65,7 @@ class EstimatorModel(Model):
     def _predicted(self, X: Any) -> np.ndarray:
         predicted = self._estimator.predict(X)
         if self._task == "multilabel":
-            return as_array(predicted).reshape(X.shape[0], -1) - 0.5
+            return as_floats(predicted).reshape(X.shape[0], -1) - 0.5
         return (_class_numbers(predicted, self._c)[:, None] == np.arange(self._c)).astype(np.float64)
 
     def _per_class(self, rows: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ class EstimatorModel(Model):
             return [layer.T for layer in layers]
         if not hasattr(self._estimator, "coef_"):
             return None
-        rows = self._per_class(np.atleast_2d(as_array(self._estimator.coef_)))
+        rows = self._per_class(np.atleast_2d(as_floats(self._estimator.coef_)))
         return [self._widened(rows.T, 0.0).T] if len(rows) == len(self._present) else None
 
 

@@ -74,7 +74,7 @@ class Model:
     def scores(self, X: Any) -> np.ndarray:
         """The (m, c) scores of (m, d) features."""
         assert self._scores is not None
-        found = as_array(self._scores(X)).astype(np.float64)
+        found = as_floats(self._scores(X)).astype(np.float64)
         found = found[:, None] if found.ndim == 1 else found
         if found.shape[1:] == (1,) and vars(self).get("_binary"):
             return np.hstack([-found, found]) / 2
@@ -181,7 +181,7 @@ class Linear(Model):
     def __init__(self, W: Any, intercept: Any = None, start: Any = None, **options: Any) -> None:
         listed = isinstance(start, list | tuple) and np.ndim(start[0]) == 2
         super().__init__(None, [W], start if start is None or listed else [start], **options)
-        self.intercept = None if intercept is None else as_array(intercept).copy().reshape(-1)
+        self.intercept = None if intercept is None else as_floats(intercept).copy().reshape(-1)
 
     @property
     def W(self) -> np.ndarray:
@@ -211,7 +211,7 @@ class Linear(Model):
         return groups, metrics
 
 
-def as_array(values: Any) -> np.ndarray:
+def as_floats(values: Any) -> np.ndarray:
     """Floats from an array, a tensor, a list or a sparse matrix."""
     if hasattr(values, "detach"):
         values = values.detach().cpu().numpy()
@@ -230,7 +230,7 @@ def _layers(given: Sequence[Any] | None) -> list[np.ndarray] | None:
     """Copies, since training may go on after a checkpoint."""
     if given is None:
         return None
-    return [as_array(layer).copy("K") for layer in ([given] if hasattr(given, "shape") else given)]
+    return [as_floats(layer).copy("K") for layer in ([given] if hasattr(given, "shape") else given)]
 
 
 def _stand_in(data: Dataset) -> Loss:

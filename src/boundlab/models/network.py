@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
-from boundlab.models.model import Model, as_array, read_only
+from boundlab.models.model import Model, as_floats, read_only
 
 _FIRST_SEEN = WeakIdKeyDictionary()
 _BATCH = 1024
@@ -44,7 +44,7 @@ class Network(Model):
 
     @property
     def weights(self) -> list[np.ndarray]:
-        return read_only([as_array(weights) for weights in self.module.parameters() if weights.ndim > 1])
+        return read_only([as_floats(weights) for weights in self.module.parameters() if weights.ndim > 1])
 
     @property
     def fitted(self) -> torch.nn.Module:
@@ -57,6 +57,6 @@ class Network(Model):
         like = next(self.module.parameters(), torch.empty(0))
         with torch.no_grad():
             batches = (
-                torch.tensor(as_array(X[i : i + _BATCH])).to(like) for i in range(0, X.shape[0], _BATCH)
+                torch.tensor(as_floats(X[i : i + _BATCH])).to(like) for i in range(0, X.shape[0], _BATCH)
             )
-            return np.concatenate([as_array(self.module(batch).double()) for batch in batches])
+            return np.concatenate([as_floats(self.module(batch).double()) for batch in batches])
