@@ -88,7 +88,7 @@ def test_text_dates_and_missing_values_can_be_ignored(load, refused):
         (BINARY.format("r"), 5, "give the Mulan XML file"),
         (BINARY.format("r: -C 4"), None, "-C 4, but there are 4 attributes"),
         (BINARY.format("r: -C 2").replace("a {0,1}", "a {0,1,2}"), 7, "multi-target"),
-        (BINARY.format("r: -C 2").replace("a {0,1}", "a real") + "3,0,0,0\n", 9, "must be 0 or 1, not 3"),
+        (BINARY.format("r: -C 2").replace("a {0,1}", "a real") + "3,0,0,0\n", 9, "holds 0 or 1, not 3"),
     ],
 )
 def test_refusals(refused, text, line, cause):

@@ -16,7 +16,7 @@ SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
 #: The number of a multiword token or of an empty node, which is no token itself.
 _BETWEEN = re.compile(r"\d+[-.]\d+")
 _HEADING = re.compile(r"(?i)(id\s+)?(words?|tokens?|form)\s(.*\s)?(labels?|(ner_|pos_)?tags?|ner|pos)")
-_SAMPLED_LINES = 1000
+_SAMPLED_LINES = 400
 
 
 def sentences(path: Path, most_lines: int | None = None) -> Iterator[list[Line]]:
@@ -45,17 +45,13 @@ def _fields(text: str) -> list[str]:
 
 def is_treebank(sampled: list[list[str]]) -> bool:
     """Whether lines have the ten fields of CoNLL-U and CoNLL-X, with a number first and a head seventh."""
-    rows = [_fields(text) for sentence in sampled for text in sentence]
-    return (
-        bool(rows)
-        and bool(re.fullmatch(r"1|1-\d+|0\.1", rows[0][0]))
-        and 2
-        * sum(
-            len(row) == 10 and not NUMBER.fullmatch(row[3]) and bool(re.fullmatch(r"\d+|_", row[6]))
-            for row in rows
-        )
-        > len(rows)
-    )
+    if not sampled or not re.match(r"(1|1-\d+|0\.1)\s", sampled[0][0]):
+        return False
+    rows = [_fields(text) for sentence in sampled for text in sentence][:50]
+    fitting = [
+        len(row) == 10 and not NUMBER.fullmatch(row[3]) and re.fullmatch(r"\d+|_", row[6]) for row in rows
+    ]
+    return 2 * sum(map(bool, fitting)) > len(rows)
 
 
 def number_column(sampled: list[list[str]]) -> int | None:

@@ -15,6 +15,9 @@ from boundlab.errors import InputError
 
 #: In any letter case, these stand for a missing number.
 NO_NUMBER = ("", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—", ".")
+NO_NUMBER_SPELLINGS = sorted(
+    {"NaN", *(case(word) for word in NO_NUMBER for case in (str, str.upper, str.title))}
+)
 #: Only these stand for a missing word, since "NA", "None" and "null" may well be meant.
 NO_WORD = ("", "?", "nan", "NaN", "#N/A", "<NA>")
 #: Numbers that `Decimal` handles at once.
@@ -91,14 +94,16 @@ def ordered(
             "spell them alike, or set `task` to keep them apart"
         )
     ranks = {key: rank for rank, key in enumerate(sorted(spellings))}
-    return np.array([ranks[key] for key in keys], np.int32)[codes], tuple(spellings[key] for key in ranks)
+    return np.array([ranks[key] for key in keys], np.int32).take(codes), tuple(
+        spellings[key] for key in ranks
+    )
 
 
 def refuse_measurements(y: np.ndarray, classes: Sequence[str], where: object) -> None:
     """Refuse whole numbers that are scattered as measurements are: many values, with gaps, that often occur once."""
-    singles = int((np.bincount(y) == 1).sum())
-    scattered = len(classes) >= 10 and 5 * singles >= len(classes) and all(map(_is_number, classes))
-    if scattered and float(classes[-1]) - float(classes[0]) >= len(classes):
+    numeric = len(classes) >= 10 and all(map(_is_number, classes))
+    gaps = numeric and float(classes[-1]) - float(classes[0]) >= len(classes)
+    if gaps and 5 * (singles := int((np.bincount(y) == 1).sum())) >= len(classes):
         raise InputError(
             f"{where}: the label takes {len(classes):,} values from {classes[0]} to {classes[-1]}, {singles:,} "
             f"of them only once, so it looks like a measurement; {_OFFER}"

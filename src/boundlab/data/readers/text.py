@@ -81,6 +81,10 @@ def unpacked(path: Path) -> Iterator[Any]:
         yield _Unpacking(path, raw, opener) if opener else raw
 
 
+def is_packed(content: Any) -> bool:
+    return isinstance(content, _Unpacking)
+
+
 def check_file(path: Path, whole: bool = False) -> None:
     """Refuse a file that is missing, or whose first packed megabyte is damaged or unpacks past the limit.
 
@@ -94,7 +98,7 @@ def check_file(path: Path, whole: bool = False) -> None:
                 f"{path}: {folder or ('this is not a file' if path.exists() else 'there is no such file')}"
             )
         with unpacked(path) as content:
-            while isinstance(content, _Unpacking) and (whole or content.packed.tell() < _PIECE):
+            while is_packed(content) and (whole or content.packed.tell() < _PIECE):
                 if not content.read(_PIECE):
                     break
     except OSError as error:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from boundlab.data.limits import MAX_VALUE
 from boundlab.data.matrices import DENSE_FROM
-from boundlab.data.readers.labels import NO_NUMBER, NO_WORD
+from boundlab.data.readers.labels import NO_NUMBER, NO_NUMBER_SPELLINGS, NO_WORD
 from boundlab.data.readers.tables.table import Column, Kind, Table
 from boundlab.data.readers.text import NUMBER, shown
 from boundlab.errors import InputError
@@ -44,16 +44,20 @@ def spelled(table: Table, i: int, kind: Kind = "words") -> Column:
     try:
         if is_list(cells):
             cells = pc.binary_join(cells.cast(pa.large_list(pa.string())), ITEM_SEPARATOR)
-        texts = pc.fill_null(cells.cast(pa.large_string()), "")
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
+        texts = cells.cast(pa.large_string())
     except pa.ArrowException:
         raise _unreadable(table, i) from None
-    distinct = pc.unique(texts)
+    encoded = pc.dictionary_encode(texts, null_encoding="encode").combine_chunks()
     words: dict[str, int] = {}
     plain = (
-        unicodedata.normalize("NFC", word).replace("\ufeff", "").strip() for word in distinct.to_pylist()
+        unicodedata.normalize("NFC", word or "").replace("\ufeff", "").strip()
+        for word in encoded.dictionary.to_pylist()
     )
-    codes = np.array([words.setdefault(word, len(words)) for word in plain], np.float64)
-    return Column(name, kind, codes[pc.index_in(texts, distinct).to_numpy()], list(words))
+    codes = np.array([words.setdefault(word, len(words)) for word in plain], np.int32)
+    values = encoded.indices.to_numpy()
+    return Column(name, kind, values if len(words) == len(codes) else codes[values], list(words))
 
 
 def without(column: Column, absent: list[int], n: int) -> Column:
@@ -106,7 +110,9 @@ def booleans(words: Any) -> list[float] | None:
 
 
 def _numbers(cells: Any, decimal: str) -> np.ndarray | None:
-    """The cells as float64, or None unless each is a number or is missing."""
+    """The cells as numbers, or None unless each is a number or is missing."""
+    if cells.type == pa.float64() or (cells.type == pa.int64() and not cells.null_count):
+        return cells.to_numpy()
     if not (
         pa.types.is_string(cells.type)
         or pa.types.is_large_string(cells.type)
@@ -127,8 +133,7 @@ def _tidied(cells: Any) -> Any:
     cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), "\ufeff", "")
-    spellings = {spelling for word in NO_NUMBER for spelling in (word, word.upper(), word.title())}
-    return pc.if_else(pc.is_in(cells, pa.array(spellings, cells.type)), None, cells)
+    return pc.if_else(pc.is_in(cells, pa.array(NO_NUMBER_SPELLINGS, cells.type)), None, cells)
 
 
 def _cast(cells: Any) -> np.ndarray | None:
@@ -142,16 +147,15 @@ def _cast(cells: Any) -> np.ndarray | None:
 
 def _thinned(column: Column) -> Column:
     """A column of mostly zeros takes less room by its other rows."""
-    others = column.values != 0
-    if np.count_nonzero(others) >= DENSE_FROM * len(others):
+    if column.nonzeros >= DENSE_FROM * len(column.values):
         return column
-    rows = np.flatnonzero(others)
+    rows = np.flatnonzero(column.values != 0)
     return replace(column, values=column.values[rows], rows=rows)
 
 
 def _usable(table: Table, column: Column) -> Column:
     values = column.values
-    if len(values) and not -MAX_VALUE <= values.min() <= values.max() <= MAX_VALUE:
+    if not column.squares <= MAX_VALUE**2:
         past = np.abs(values) > MAX_VALUE
         for row, value in zip(column.rows_where(past)[:1], values[past], strict=False):
             cause = f"past the limit of ±{MAX_VALUE:g}" if np.isfinite(value) else "not a finite number"
@@ -183,14 +187,16 @@ def first_row(column: Column, word: int) -> int:
 
 def _refuse_spoilt_numbers(table: Table, column: Column, decimal: str) -> None:
     """Refuse a column of which at least half is numbers or dates in some spelling. Indicators would hide the fault."""
-    counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.intp), minlength=len(column.words))
-    counts[[j for j, word in enumerate(column.words) if word.lower() in NO_NUMBER]] = 0
     numeric = [
         len(word) < 80
         and bool(re.search(r"\d", word) and (_QUANTITY.fullmatch(word) or _DATE.fullmatch(word)))
         for word in column.words
     ]
-    if not any(numeric) or 2 * counts[numeric].sum() < counts.sum():
+    if not any(numeric):
+        return
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.intp), minlength=len(column.words))
+    counts[[j for j, word in enumerate(column.words) if word.lower() in NO_NUMBER]] = 0
+    if 2 * counts[numeric].sum() < counts.sum():
         return
     swaps = str.maketrans({"−": "-"} | ({",": ".", ".": ","} if decimal == "," else {}))
     faults = (

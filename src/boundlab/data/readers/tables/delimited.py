@@ -1,7 +1,7 @@
 """Text with a row on each line, and commas, tabs, semicolons, bars or spaces between its cells.
 
-Arrow's parser reads a regular file. Python's is slower, but also reads aligned columns and spaces before quotes,
-and knows the line of each row; so it reads the first rows, any irregular file, and up to a fault.
+pandas's parser reads a regular file. Python's is slower, but knows each row's line and length. So it reads the
+first rows, any irregular file, and up to a fault.
 """
 
 import csv
@@ -16,13 +16,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from boundlab.data.limits import MAX_LINE, MAX_ROWS, check_count
 from boundlab.data.options import ReadOptions
+from boundlab.data.readers.columns import matching, position, usual_labels
+from boundlab.data.readers.labels import NO_NUMBER_SPELLINGS
 from boundlab.data.readers.tables.header import Record, find_header
+from boundlab.data.readers.tables.regular import regular_columns
 from boundlab.data.readers.tables.table import Table, joined
-from boundlab.data.readers.text import at, batches, lines, passages, shown
+from boundlab.data.readers.text import NUMBER, at, batches, lines, shown
 from boundlab.errors import InputError
 
 #: How many rows show the separator and the header.
@@ -80,10 +82,18 @@ class _File:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Table:
-    return joined([_table(path, options) for path in paths], paths)
+    tables = [_table(path, options) for path in paths]
+    if _kinds(tables[0]) != _kinds(tables[-1]):
+        tables = [_table(path, options, as_text=True) for path in paths]
+    return joined(tables, paths)
 
 
-def _table(path: Path, options: ReadOptions) -> Table:
+def _kinds(table: Table) -> dict[str, Any]:
+    kinds = (pa.float64() if pa.types.is_integer(cells.type) else cells.type for cells in table.cells)
+    return {name: kind for name, kind in zip(table.names, kinds, strict=True) if name}
+
+
+def _table(path: Path, options: ReadOptions, as_text: bool = False) -> Table:
     file = _File(path, options.separator or _separator(path, options.decimal), options.quotes)
     if not (head := list(islice(file.records(), _HEAD))):
         raise InputError(f"{path}: the file holds no examples")
@@ -101,7 +111,10 @@ def _table(path: Path, options: ReadOptions) -> Table:
     def place(row: int) -> str:
         return f"{path}, line {next(islice(file.examples(header.first, len(names)), row, None))[0]}"
 
-    cells = _regular(file, body[0], len(names)) or _irregular(file, header.first, len(names))
+    numeric = set() if as_text else _numeric(names, body, options)
+    cells = _regular(file, body[0], len(names), numeric, options.decimal) or _irregular(
+        file, header.first, len(names)
+    )
     for j in range(1, len(names)):
         if not names[j] and len(rows := np.flatnonzero(~_blank(cells[j]))):
             held = shown(cells[j][rows[0]].as_py())
@@ -149,65 +162,58 @@ def _lacks_first_name(path: Path, width: int, body: list[Record]) -> bool:
     )
 
 
-def _regular(file: _File, first: Record, width: int) -> list[Any] | None:
-    """The columns by Arrow's parser, or None if the file is not one that both parsers read alike."""
-    names = [str(j) for j in range(len(first[1]))]
-    if len(names) < width or not file.separator.isascii():
-        return None
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=file.separator,
-        quote_char='"' if file.quotes else False,
-        invalid_row_handler=lambda row: "error" if row.text.strip(f" \t{file.separator}") else "skip",
+def _numeric(names: list[str], body: list[Record], options: ReadOptions) -> set[int]:
+    """The columns that start as numbers or booleans, and whose spelling does not matter as that of a class or a category does."""
+
+    def named(wanted: Sequence[str]) -> set[int]:
+        return {j for name in wanted for j in matching(name, names) or position(name, len(names))}
+
+    labels = named(options.labels) or set(usual_labels(names))
+    spelled = named([*options.text, *options.categories, *options.ignore]) | {
+        j for j, name in enumerate(names) if not name
+    }
+    if len(labels) == 1 and options.task != "regression":
+        spelled |= labels
+    rows = [cells for _, cells in body[: 1 + 2000 // len(names)] if len(cells) >= len(names)]
+    plain = {*NO_NUMBER_SPELLINGS, "True", "False", "TRUE", "FALSE", "true", "false"}
+    starts = (
+        (j, {cells[j].strip().replace(options.decimal, ".") for cells in rows}) for j in range(len(names))
     )
-    as_text = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-    )
-    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30)
-    parts, count = [], 0
-    for number, text in passages(file.path, min(MAX_LINE, max(2**20, 2**13 * len(names)))):
-        if number < first[0]:
-            text = "".join(text.split("\n", first[0] - number)[first[0] - number :])
-        if file.separator == " " and "\t" in text:
-            return None
-        if file.quotes and '"' in text and not _quotes_are_plain(text, file.separator):
-            return None
-        try:
-            parts += (
-                [pyarrow.csv.read_csv(pa.BufferReader(text.encode()), reading, parsing, as_text)]
-                if text
-                else []
-            )
-        except pa.ArrowInvalid:
-            return None
-        check_count(file.path, count := count + sum(map(len, parts[-1:])), MAX_ROWS, "rows")
-    columns = pa.concat_tables(parts).columns
-    if file.separator == " " and any(column.null_count for column in columns[:width]):
-        return None
-    return (
-        _without_blank_rows(columns[:width]) if all(_blank(each).all() for each in columns[width:]) else None
-    )
+    return {j for j, texts in starts if all(map(NUMBER.fullmatch, texts - plain))} - spelled
 
 
-def _quotes_are_plain(text: str, separator: str) -> bool:
-    """Whether each quoted cell starts right after its separator and ends on its own line."""
-    gap = f"\\x{ord(separator):02x}"
-    cell = rf'(?:"(?:[^"\n]|"")*"[^"{gap}\n]*| *[^" {gap}\n][^{gap}\n]*| *)'
-    return pc.match_substring_regex(pa.scalar(text), rf"^(?:{cell}(?:{gap}|\n))*{cell}$").as_py()
+def _regular(file: _File, first: Record, width: int, numeric: set[int], decimal: str) -> list[Any] | None:
+    if len(first[1]) < width:
+        return None
+    columns = regular_columns(
+        file.path, first[0], len(first[1]), numeric, file.separator, file.quotes, decimal
+    )
+    if columns is None or not all(_blank(column).all() for column in columns[width:]):
+        return None
+    filled = _without_blank_rows(columns[:width])
+    if len(filled[0]) < len(columns[0]) and numeric:  # a row of NaN may have said NA, and so is not blank
+        return _regular(file, first, width, set(), decimal)
+    aligned = file.separator == " " and any(_blank(column).any() for column in filled)
+    return None if aligned else filled
 
 
 def _blank(cells: Any) -> np.ndarray:
-    return pc.fill_null(pc.utf8_is_space(cells), True).to_numpy()
+    if pa.types.is_large_string(cells.type):
+        return pc.fill_null(pc.utf8_is_space(cells), True).to_numpy()
+    return np.isnan(cells.to_numpy())
 
 
 def _without_blank_rows(columns: list[Any]) -> list[Any]:
-    rows = np.flatnonzero(_blank(columns[-1]))
+    if not all(
+        pa.types.is_large_string(column.type) or pa.types.is_floating(column.type) for column in columns
+    ):
+        return columns
+    blank = np.ones(len(columns[0]), bool)
     for column in columns:
-        if len(rows) == 0:
+        blank &= _blank(column)
+        if not blank.any():
             return columns
-        rows = rows[_blank(column)[rows]]
-    kept = np.ones(len(columns[0]), bool)
-    kept[rows] = False
-    return [column.filter(kept) for column in columns]
+    return [column.filter(~blank) for column in columns]
 
 
 def _irregular(file: _File, first: int, width: int) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import TypeAlias
 
@@ -22,8 +23,7 @@ Part: TypeAlias = Column | sparse.csr_array
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 #: A run of letters, digits and their marks; or one character, in a script that leaves no space between words.
 _WORD = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]+|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff])+"
-#: Columns are written into a dense matrix this many at a time, so that each write fills whole cache lines.
-_TOGETHER = 16
+_TILE, _TILE_COLUMNS = 100_000, 128
 
 
 def single_if_possible(column: Column, n: int) -> Column:
@@ -60,18 +60,18 @@ def encoded(column: Column, n: int, buckets: int) -> tuple[Part, str]:
     """A column's features, and a phrase that says what they are. A missing word has no feature."""
     if column.kind in ("numbers", "booleans"):
         return column, "a number" if column.kind == "numbers" else "0 or 1"
-    values = column.filled(n)
-    known = ~np.isnan(values)
-    ends = np.concatenate([[0], np.cumsum(known)])
-    chosen = sparse.csr_array(
-        (np.ones(ends[-1]), values[known].astype(np.int32), ends), (n, len(column.words))
-    )
-    if column.kind == "text":
-        return chosen @ _word_counts(column.words, buckets), f"word counts, hashed into {buckets:,} features"
-    words = list(column.words)
+    codes, ends, words = column.filled(n), np.arange(n + 1, dtype=np.int32), list(column.words)
+    if len(column.gaps):
+        codes, ends[1:] = codes[~np.isnan(codes)], np.cumsum(~np.isnan(codes))
+    codes = codes.astype(np.int32, copy=False)
     if column.kind == "words":
-        order = sorted(np.unique(chosen.indices), key=words.__getitem__)
-        chosen, words = chosen[:, order], [words[j] for j in order]
+        order = sorted(np.flatnonzero(np.bincount(codes)), key=words.__getitem__)
+        places = np.zeros(len(words), np.int32)
+        places[order] = range(len(order))
+        codes, words = places.take(codes), [words[j] for j in order]
+    chosen = sparse.csr_array((np.ones(len(codes)), codes, ends), (n, len(words)))
+    if column.kind == "text":
+        return chosen @ _word_counts(words, buckets), f"word counts, hashed into {buckets:,} features"
     return chosen, f"{len(words):,} indicator{'s' * (len(words) != 1)}, for {listed(words)}"
 
 
@@ -87,29 +87,58 @@ def _word_counts(texts: Sequence[str], buckets: int) -> sparse.csr_array:
 
 def assembled(parts: Sequence[Part], n: int, where: str) -> Matrix:
     """The parts side by side, stored as `compact` would."""
-    d = sum(1 if isinstance(part, Column) else part.shape[1] for part in parts)
-    nnz = sum(np.count_nonzero(part.values != 0) if isinstance(part, Column) else part.nnz for part in parts)
-    check_count(where, d, MAX_FEATURES, "features")
-    check_count(where, int(nnz), MAX_ENTRIES, "non-zeros")
-    runs = [(plain, list(run)) for plain, run in groupby(parts, lambda part: isinstance(part, Column))]
-    if nnz < DENSE_FROM * n * d:
-        blocks = [block for plain, run in runs for block in ([side_by_side(run, n)] if plain else run)]
+    starts = np.cumsum([0, *(1 if isinstance(part, Column) else part.shape[1] for part in parts)]).tolist()
+    nnz = sum(part.nonzeros if isinstance(part, Column) else part.nnz for part in parts)
+    check_count(where, starts[-1], MAX_FEATURES, "features")
+    check_count(where, nnz, MAX_ENTRIES, "non-zeros")
+    runs = [
+        (plain, list(run))
+        for plain, run in groupby(range(len(parts)), lambda i: isinstance(parts[i], Column))
+    ]
+    if nnz < DENSE_FROM * n * starts[-1]:
+        blocks = [
+            side_by_side([parts[i] for i in run], n)
+            if plain
+            else sparse.hstack([parts[i] for i in run], "csr")
+            for plain, run in runs
+        ]
         return canonical(sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0])
-    X, start = np.empty((n, d)), 0
-    for plain, run in runs:
-        step = _TOGETHER if plain else 1
-        for group in (run[i : i + step] for i in range(0, len(run), step)):
-            block = np.stack([column.filled(n) for column in group]).T if plain else group[0].toarray()
-            X[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
+    X = np.zeros((n, starts[-1]))
+    tiles = [
+        run[i : i + _TILE_COLUMNS] for plain, run in runs if plain for i in range(0, len(run), _TILE_COLUMNS)
+    ]
+    for tile in tiles:
+        _write(X[:, starts[tile[0]] : starts[tile[-1] + 1]], [parts[i].filled(n) for i in tile])
+    for part, start in zip(parts, starts, strict=False):
+        if not isinstance(part, Column):
+            X.put(
+                np.repeat(np.arange(start, X.size, X.shape[1]), np.diff(part.indptr)) + part.indices,
+                part.data,
+            )
     return X
+
+
+def _write(out: np.ndarray, columns: list[np.ndarray]) -> None:
+    """Columns become rows in tiles that stay in the cache. That is bound by memory, where a second thread helps."""
+    height = _TILE // len(columns) | 1
+
+    def write(starts: np.ndarray) -> None:
+        tile = np.empty(height * len(columns))
+        for rows in (slice(start, start + height) for start in starts):
+            part = tile[: out[rows].size]
+            out[rows] = np.concatenate([column[rows] for column in columns], out=part).reshape(len(columns), -1).T
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(write, np.array_split(np.arange(0, len(out), height), 2)))
 
 
 def side_by_side(columns: Sequence[Column], n: int) -> sparse.csr_array:
     """Columns of numbers as a sparse matrix."""
     marks = [column.values != 0 for column in columns]
     rows = [column.rows_where(chosen) for column, chosen in zip(columns, marks, strict=True)]
-    values = np.concatenate([column.values[chosen] for column, chosen in zip(columns, marks, strict=True)])
+    values = np.concatenate(
+        [column.values[chosen] for column, chosen in zip(columns, marks, strict=True)], dtype=np.float64
+    )
     ends = np.cumsum([0, *map(len, rows)])
     parts = values, np.concatenate(rows, dtype=np.int32), ends.astype(np.int32)
     return sparse.csc_array(parts, (n, len(columns))).tocsr()

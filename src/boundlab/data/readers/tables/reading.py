@@ -128,16 +128,12 @@ def _inputs(
     return {i: [single_if_possible(column, table.n) for column in columns] for i, columns in inputs.items()}
 
 
-def _gaps(column: Column) -> np.ndarray:
-    return column.rows_where(np.isnan(column.values))
-
-
 def _without_gaps(
     table: Table, outputs: list[Column], inputs: dict[int, list[Column]], policy: str | None
 ) -> tuple[Table, list[Column], dict[int, list[Column]], dict[int, str]]:
     """Apply `missing`. A label is never filled in. The last result has a phrase for each filled column."""
     features = [column for columns in inputs.values() for column in columns]
-    gaps = {column: rows for column in outputs + features if len(rows := _gaps(column))}
+    gaps = {column: rows for column in outputs + features if len(rows := column.gaps)}
     if not gaps:
         return table, outputs, inputs, {}
     if policy is None:
@@ -153,9 +149,7 @@ def _without_gaps(
         )
         outputs = [column.taken(kept) for column in outputs]
         inputs = {i: [column.taken(kept) for column in columns] for i, columns in inputs.items()}
-    counts = {
-        i: count for i, columns in inputs.items() if (count := sum(len(_gaps(each)) for each in columns))
-    }
+    counts = {i: count for i, columns in inputs.items() if (count := sum(len(each.gaps) for each in columns))}
     if counts:
         way = "0" if policy == "zero" else "its column's mean" + " in the training file" * bool(table.n_train)
         table.notes.append(
@@ -180,7 +174,9 @@ def _kept(table: Table, kept: np.ndarray, what: str, worst: Column) -> Table:
 def _filled(table: Table, column: Column, policy: str) -> Column:
     if column.kind not in ("numbers", "booleans"):
         return column
-    known = column.filled(table.n)[: table.n_train]
-    known = known[~np.isnan(known)]
-    value = known.mean() if policy == "fill" and len(known) else 0.0
-    return replace(column, values=np.where(np.isnan(column.values), value, column.values))
+    values, missing = column.values.copy(), np.isnan(column.values)
+    values[missing] = 0
+    rows, zeroed = table.n_train or table.n, replace(column, values=values)
+    if policy == "fill" and (known := rows - np.searchsorted(column.rows_where(missing), rows)):
+        values[missing] = zeroed.filled(table.n)[:rows].sum() / known
+    return zeroed

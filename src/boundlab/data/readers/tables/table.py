@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ Kind = Literal["numbers", "booleans", "words", "declared", "text"]
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers, or positions among `words`. NaN stands for a missing value.
+    """Numbers, or positions among `words`, as integers or floats. NaN stands for a missing value.
 
     `declared` words were listed by the file, in an order of its own, and need not all occur. With `rows`, the
     `values` are those rows', and all others hold 0.
@@ -28,6 +29,20 @@ class Column:
     values: np.ndarray
     words: Sequence[str] = ()
     rows: np.ndarray | None = None
+
+    @cached_property
+    def nonzeros(self) -> int:
+        return int(np.count_nonzero(self.values != 0 if self.values.dtype.kind == "f" else self.values))
+
+    @cached_property
+    def squares(self) -> float:
+        """For floats, the sum of their squares, which shows in one quick pass whether any is missing or huge."""
+        return float(np.einsum("i,i", self.values, self.values)) if self.values.dtype.kind == "f" else 0.0
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The rows whose value is missing."""
+        return self.rows_where(np.isnan(self.values)) if np.isnan(self.squares) else np.empty(0, np.intp)
 
     def filled(self, n: int) -> np.ndarray:
         """All n rows' values."""
@@ -44,8 +59,9 @@ class Column:
     def recoded(self, numbers: Sequence[float], n: int, kind: Kind = "numbers") -> "Column":
         """The column with each word replaced by its number."""
         values, rows = (self.filled(n), None) if len(numbers) and numbers[0] else (self.values, self.rows)
-        codes = np.where(np.isnan(values), len(numbers), values).astype(np.intp)
-        return Column(self.name, kind, np.array([*numbers, np.nan])[codes], rows=rows)
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), len(numbers), values).astype(np.intp)
+        return Column(self.name, kind, np.array([*numbers, np.nan]).take(values), rows=rows)
 
     def taken(self, kept: np.ndarray) -> Self:
         """The column on some rows, given in ascending order."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from boundlab.data.dataset import Task
 from boundlab.data.matrices import label_matrix
@@ -66,11 +67,13 @@ def _measured(table: Table, column: Column) -> Column:
 
 def _marks(table: Table, i: int, decimal: str) -> Column:
     cells = table.cells[i]
+    if not isinstance(cells, Column) and pa.types.is_primitive(cells.type):
+        cells = typed(table, i, decimal)[0]
     advice = "; if the columns hold measurements, set `task: regression`"
-    if isinstance(cells, Column) and cells.kind == "numbers":
+    if isinstance(cells, Column) and cells.kind != "declared":
         odd = ~np.isin(cells.values, (0, 1, -1)) & ~np.isnan(cells.values)
         for row, value in zip(cells.rows_where(odd)[:1], cells.values[odd], strict=False):
-            raise table.refusal(cells.name, row, f"a label must be 0 or 1, not {value:g}{advice}")
+            raise table.refusal(cells.name, row, f"a label column holds 0 or 1, not {value:g}{advice}")
         return replace(cells, values=np.maximum(cells.values, 0))
     column = spelled(table, i)
     marks = [
@@ -93,7 +96,7 @@ def targets(
     """y and the classes, from `label_columns` in which nothing is missing any more."""
     names = tuple(column.name for column in columns)
     if task == "regression":
-        return np.column_stack([column.filled(table.n) for column in columns]), names
+        return np.stack([column.filled(table.n) for column in columns], axis=1, dtype=np.float64), names
     if len(columns) > 1:
         marks = side_by_side(columns, table.n)
         if task == "multilabel":
@@ -105,7 +108,7 @@ def targets(
             )
         return marks.indices.astype(np.int32), names
     (column,) = columns
-    codes = column.filled(table.n).astype(np.int32)
+    codes = column.filled(table.n).astype(np.int32, copy=False)
     if column.kind == "declared" and task == "multiclass":
         return codes, tuple(column.words)
     used, codes = _in_use(codes, len(column.words))
@@ -115,7 +118,7 @@ def targets(
 
 def _in_use(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     occurs = np.bincount(codes, minlength=count) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+    return np.flatnonzero(occurs), codes if occurs.all() else (np.cumsum(occurs) - 1)[codes]
 
 
 def _classes(table: Table, column: Column, options: ReadOptions) -> tuple[np.ndarray, tuple[str, ...]]:

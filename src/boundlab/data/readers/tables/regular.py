@@ -1,0 +1,117 @@
+"""A regular delimited file, by pandas's parser.
+
+pandas fills a short row with missing values, and lets a stray quote swallow lines. So the file's separators are
+counted too, and the result stands only if it accounts for each of them.
+"""
+
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from boundlab.data.limits import MAX_LINE, MAX_ROWS, check_count
+from boundlab.data.readers.text import is_packed, unpacked
+
+_PIECE = 2**17
+#: A column with a rarer mark is read as text first.
+_USUALLY_MISSING = ["", "?", "NA", "NaN", "nan"]
+#: From 3.1 on, pandas always rounds correctly.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith("3.0") else {}
+
+
+class _Survey(NamedTuple):
+    separators: int
+    spaced_quotes: bool
+
+
+def regular_columns(
+    path: Path, line: int, width: int, numeric: Collection[int], separator: str, quotes: bool, decimal: str
+) -> list[Any] | None:
+    """The Arrow columns from this line on, or None if the file is not regular.
+
+    They hold text, but for the `numeric` ones if all of those turn out to hold numbers or booleans.
+    """
+    if not separator.isascii():
+        return None
+    with unpacked(path) as content:
+        packed = BytesIO(content.read()) if is_packed(content) else None
+        if (survey := _survey(packed or content, path, line, separator)) is None:
+            return None
+    for inferred in dict.fromkeys([frozenset(numeric if separator != decimal else ()), frozenset[int]()]):
+        if packed:
+            packed.seek(0)
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = pd.read_csv(
+                    packed or path.absolute(),
+                    sep=separator,
+                    header=None,
+                    skiprows=line - 1,
+                    dtype={j: "str" for j in range(width) if j not in inferred},
+                    keep_default_na=False,
+                    na_values={j: _USUALLY_MISSING if j in inferred else [""] for j in range(width)},
+                    decimal=decimal if inferred else ".",
+                    quoting=0 if quotes else 3,
+                    skipinitialspace=survey.spaced_quotes and separator != " ",
+                    compression=None,
+                    **_EXACT,
+                )
+        except (ValueError, OverflowError):
+            return None
+        if frame.shape[1] != width:
+            return None
+        if all(kind.kind in "bif" for j, kind in enumerate(frame.dtypes) if j in inferred):
+            break
+    columns = [_arrow(series) for _, series in frame.items()]
+    outside = survey.separators
+    for text in (text for j, column in enumerate(columns) if j not in inferred for text in _bytes(column)):
+        if b"\n" in text or b"\r" in text:
+            return None
+        outside -= _count(text, separator)
+    return columns if outside == len(frame) * (width - 1) else None
+
+
+def _count(text: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+
+
+def _survey(content: Any, path: Path, line: int, separator: str) -> _Survey | None:
+    """The file from this line on. None if it has a NUL, a line past the limit, or lines that end in a lone \\r."""
+    if any(re.search(rb"\r(?!\n)", above) for above in islice(iter(content.readline, b""), line - 1)):
+        return None
+    start = content.tell()
+    separators = rows = unbroken = 0
+    spaced_quotes = False
+    may_be_too_long = (size := content.seek(0, 2)) > 4 * MAX_ROWS
+    content.seek(start)
+    for _ in range(start, size, _PIECE):
+        piece = content.read(_PIECE)
+        unbroken = 0 if b"\n" in piece else unbroken + _PIECE
+        if b"\0" in piece or unbroken > MAX_LINE - 2 * _PIECE or (separator == " " and b"\t" in piece):
+            return None
+        if may_be_too_long:
+            check_count(path, rows := rows + _count(piece, "\n"), MAX_ROWS, "rows")
+        separators += _count(piece, separator)
+        if not spaced_quotes and b'"' in piece and b" " in piece:
+            spaced_quotes = b' "' in piece or piece.endswith(b" ")
+    return _Survey(separators, spaced_quotes)
+
+
+def _arrow(series: pd.Series) -> Any:
+    cells = pa.array(series.to_numpy() if series.dtype.kind in "bif" else series.array)
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+
+
+def _bytes(column: Any) -> Iterator[bytes]:
+    """The characters of a column of text, end to end."""
+    for chunk in column.cast(pa.large_string()).chunks:
+        _, offsets, characters = chunk.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
+        yield bytes(memoryview(characters or b"")[start:stop])
