@@ -31,7 +31,7 @@ def test_meka_labels_come_first_or_last(load, option, classes, first):
     )
 
 
-@pytest.mark.parametrize("name", ["toy.arff", "toy-train.arff"])
+@pytest.mark.parametrize("name", ["toy.arff", "toy-train.arff", "toy-sparse.arff", "toy_sparse-test.arff"])
 def test_mulan_labels_are_matched_by_name_and_win_over_meka(load, write, name):
     write("toy.xml", XML)
     data = load(name, BINARY.format("toy: -C 1"))
@@ -116,3 +116,30 @@ def test_a_test_file_must_declare_the_same_attributes(load, write):
             NUMERIC + "1,2,no\n",
             test=write("b.arff", NUMERIC.replace("no,yes", "yes,no") + "1,2,no\n"),
         )
+
+
+@pytest.mark.parametrize(
+    "rows", ["1 2 no\n3\t4  'yes'\n", "1,2,no,\n3, 4 ,yes ,\n", "{0 1,1 2,}\n{0 3, 1 4, 2 yes}\n"]
+)
+def test_rows_as_weka_accepts_them(load, rows):
+    data = load("a.arff", NUMERIC + rows)
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 2], [3, 4]], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "X"),
+    [
+        ("{-1,1}", "-1,5,no\n1,5,no\n", [-1, 1]),
+        ("{-1,1}", "{1 5}\n{0 1,1 5}\n", [-1, 1]),
+        ("{TRUE,FALSE}", "{1 5}\n{0 FALSE,1 5}\n", [1, 0]),
+        ("{male,female}", "male,5,no\nfemale,5,no\n", [0, 1]),
+    ],
+)
+def test_a_nominal_pair_keeps_its_meaning(load, kind, rows, X):
+    assert load("a.arff", NUMERIC.replace("a numeric", f"a {kind}") + rows).X[:, 0].tolist() == X
+
+
+def test_missing_values_in_sparse_rows(load):
+    text = NUMERIC + "{0 6}\n{0 ?,2 yes}\n{1 1,2 ?}\n{1 2}\n"
+    assert load("a.arff", text, missing="fill").X.tolist() == [[6, 0], [3, 0], [0, 2]]
+    assert load("a.arff", text, missing="drop").X.tolist() == [[6, 0], [0, 2]]

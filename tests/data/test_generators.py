@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import boundlab
-from boundlab.data import digits, generators
+from boundlab.data import digits, generators, sources
 from boundlab.data.dataset import row_norms
 from boundlab.data.generators import check_generator, find_generator, generator_names
+from boundlab.data.spec import DataSpec
 from tests.data.plain import dense
 
 
@@ -176,3 +177,20 @@ def test_the_contract_finds_each_fault(function, task, problem):
 def test_a_wrong_definition_is_refused_with_its_file_and_line(function, options, cause):
     with pytest.raises(boundlab.InputError, match=rf"test_generators\.py:\d+: .*{cause}"):
         boundlab.generator(function, **options)
+
+
+@pytest.mark.parametrize("name", ["synthetic_regression", "fashion_mnist"])
+def test_a_plug_in_keeps_a_name_that_a_built_in_source_took_later(tmp_path, name):
+    boundlab.generator(lambda rng: (np.eye(3), [0.5, 1, 2]), task="regression", name=name)
+    spec = DataSpec(source=name)
+    assert (sources.files(spec, tmp_path), sources.expected_shape(spec)) == ([], None)
+    assert sources.read(spec, tmp_path).y.tolist() == [[0.5], [1], [2]]
+
+
+def test_the_regression_family_is_linear_with_its_rank_and_its_noise():
+    clean, noisy = (made("synthetic_regression", n=200, c=6, rank=2, noise=noise) for noise in (0, 0.3))
+    W = np.linalg.lstsq(clean.X, clean.y)[0]
+    np.testing.assert_allclose(clean.X @ W, clean.y, atol=1e-12)
+    np.testing.assert_allclose(np.linalg.norm(W, axis=0), 1)
+    assert np.linalg.matrix_rank(W, tol=1e-9) == 2
+    assert 0.29 < np.abs(noisy.y - clean.y).max() <= 0.3

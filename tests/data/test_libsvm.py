@@ -77,7 +77,7 @@ def test_mostly_filled_data_is_dense_and_the_rest_is_csr_with_int32(load):
 
 
 def test_many_blocks_join_up_and_a_late_fault_has_its_line(tmp_path):
-    X = sparse.random_array((9000, 40), density=0.1, format="csr", rng=0)
+    X = sparse.random_array((9000, 80), density=0.1, format="csr", rng=0)
     dump_svmlight_file(X, np.arange(9000) % 7, str(path := tmp_path / "a.svm"), zero_based=False)
     np.testing.assert_allclose(boundlab.load(path).X.toarray(), X.toarray(), rtol=1e-15)
     path.write_text(path.read_text() + "1 3:nan\n")
@@ -110,6 +110,9 @@ def test_many_blocks_join_up_and_a_late_fault_has_its_line(tmp_path):
         ("", None, "no examples"),
         ("# nothing\n\n", None, "no examples"),
         ("0\n1\n", None, "no features"),
+        ("3 5\n0:1.5 3:2\n1:1 4:1\n2:7\n", 1, "features without labels"),
+        ("1:1.5 3:2\n1:1\n", None, "features without labels"),
+        ("".join(f"{i * i} 1:1\n" for i in range(12)), None, "`task: regression`"),
     ],
 )
 def test_refusals(refused, text, line, cause):
@@ -127,3 +130,9 @@ def test_refusals_that_depend_on_options(refused, write):
         boundlab.load(write("a.svm", "0 1:1\n"), test=write("test.svm", ""))
     with pytest.raises(boundlab.InputError, match=r"^lables: unknown key"):
         boundlab.load("a.csv", lables="y")
+
+
+def test_targets(load, refused):
+    assert load("a.svm", "0.5,-2 1:1\n1e3,0 2:1\n", task="regression").y.tolist() == [[0.5, -2], [1000, 0]]
+    refused("a.svm", "0.5 1:1\n1,2 1:1\n", 2, "same number of targets", task="regression")
+    refused("a.svm", "0.5 1:1\nnan 1:1\n", 2, "finite numbers", task="regression")

@@ -4,7 +4,10 @@ import bz2
 import hashlib
 import json
 import re
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,7 +18,7 @@ from pydantic import ValidationError
 from sklearn.datasets import load_digits
 
 from boundlab import InputError
-from boundlab.data import openml, sources
+from boundlab.data import limits, openml, sources
 from boundlab.data.catalogue import CATALOGUE, Entry, Remote
 from boundlab.data.dataset import Shape
 from boundlab.data.download import MIRROR, RETRIES
@@ -120,7 +123,7 @@ def test_offline_the_message_says_which_file_to_put_where_and_that_file_is_verif
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         spec = DataSpec(url=f"http://127.0.0.1:{silent.getsockname()[1]}/a.bz2", checksum=SHA256)
-        with pytest.raises(InputError, match="no connection") as refusal:
+        with pytest.raises(InputError, match=r"no connection \(Connection refused") as refusal:
             sources.fetch(spec, tmp_path)
         url, target = re.search("Save (.*) as (.*) by other means", str(refusal.value)).groups()
         Path(target).write_bytes(DATA)
@@ -128,6 +131,36 @@ def test_offline_the_message_says_which_file_to_put_where_and_that_file_is_verif
         Path(target).write_text("1 1:1\n")
         with pytest.raises(InputError, match="the checksum is"):
             fetched(spec, tmp_path)
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_a_download_past_the_limit_is_stopped(server, tmp_path, monkeypatch, announced):
+    monkeypatch.setattr(limits, "MAX_DOWNLOAD", len(DATA) - 1)
+    if not announced:
+        monkeypatch.setattr(Handler, "send_header", lambda *_: None)
+    server.answers = {"/a": [DATA]}
+    with pytest.raises(InputError, match="larger than the limit"):
+        sources.fetch(DataSpec(url=server.url + "/a"), tmp_path)
+    assert (files_in(tmp_path), len(server.asked)) == ([], 1)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_a_refused_certificate_is_named_and_the_way_out_works(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.answers, server.asked = {"/a": [DATA]}, []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        spec = DataSpec(url=f"https://127.0.0.1:{server.server_port}/a")
+        with pytest.raises(InputError, match=r"not accepted \(self.signed certificate\).*REQUESTS_CA_BUNDLE"):
+            sources.fetch(spec, tmp_path)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        assert fetched(spec, tmp_path).n == 2
+        server.shutdown()
 
 
 def test_a_terminal_shows_progress(server, tmp_path, capsys, monkeypatch):

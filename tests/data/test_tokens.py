@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import boundlab
 from boundlab.data.templates import PRESETS, Column, indicators
-from tests.data.plain import dense
+from tests.data.plain import contents, dense
 
 
 def word(number, form, tag="X", head="_"):
@@ -141,3 +141,50 @@ def test_ocr_words_and_the_training_fold_first(load):
 )
 def test_refusals(refused, name, text, line, cause):
     refused(name, text, line, cause)
+
+
+PLAIN = "Mara B-PER\nsings O\n\n# O\nyes O\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.conll", "1\tMara\tB-PER\n2\tsings\tO\n\n1\t#\tO\n2\tyes\tO\n"),
+        ("a.txt", "0 Mara B-PER\n1 sings O\n\n0 # O\n1 yes O\n"),
+        (
+            "a.tsv",
+            "#\tsource\t[2001]\n1\tMara\tO\tB-PER\n2\tsings\tO\tO\n\n#\tb\t[2002]\n1\t#\tO\tO\n2\tyes\tO\tO\n",
+        ),
+        (
+            "a.conll",
+            "#begin document\nnw/1 0 0 Mara B-PER\nnw/1 0 1 sings O\n\nnw/1 0 0 # O\nnw/1 0 1 yes O\n#end document\n",
+        ),
+        (
+            "a.conll",
+            "# id 17 domain=en\nMara _ _ B-PER\nsings _ _ O\n\n# id 18 domain=en\n# _ _ O\nyes _ _ O\n",
+        ),
+        ("a.conll", "# sentence 1\nMara N B-PER\nsings V O\n\n# sentence 2\n# # O\nyes U O\n"),
+        ("a.conll", "# text = Mara sings\n" + PLAIN),
+        ("a.conll", "word tag\n" + PLAIN),
+        ("a.tsv", PLAIN.replace(" ", "\t")),
+    ],
+)
+def test_dialects_give_the_same_tokens(load, name, text):
+    assert contents(load(name, text)) == contents(load("plain.conll", PLAIN))
+
+
+def test_a_word_may_hold_spaces_between_tabs(load):
+    data = load("a.conll", "San Remo\tNNP\tB-LOC\nshines\tVBZ\tO\n\nSan\tUH\tO\n", templates="word")
+    assert (data.shape.rows, data.d, data.classes) == (3, 3, ("B-LOC", "O"))
+
+
+@pytest.mark.parametrize("comment", ["", "# sent_id = 1\n"])
+def test_a_treebank_is_known_by_its_columns(load, comment):
+    data = load("a.conll", comment + word(1, "Mara", "N", 2) + word(2, "sings", "V", 0))
+    assert (data.task, data.classes) == ("tree", ("N", "V"))
+
+
+def test_an_empty_last_column_is_not_the_label(load, refused):
+    text = "1 Mara N _\n2 sings V _\n"
+    refused("a.conll", text, None, "column 4 holds only _")
+    assert load("a.conll", text, labels=3).classes == ("N", "V")

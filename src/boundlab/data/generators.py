@@ -14,6 +14,7 @@ from boundlab.data.checked import from_arrays
 from boundlab.data.dataset import Dataset, Graphs, Shape, Task, label_sets
 from boundlab.data.limits import MAX_CLASSES, MAX_ENTRIES, MAX_ROWS, check_count, within_memory
 from boundlab.data.matrices import numbered
+from boundlab.definitions import check_distinct, remember
 from boundlab.errors import InputError, first_problem
 from boundlab.settings import Settings
 
@@ -142,11 +143,13 @@ def generator(function: Any = None, /, *, task: Task = "multiclass", name: str |
             raise InputError(f"{origin}: a generator takes rng, and then only parameters with defaults")
         if any(argument.name == "seed" for argument in arguments[1:]):
             raise InputError(f"{origin}: a generator takes no seed, since rng is already seeded")
-        owner = _GENERATORS[key].function.__module__ if key in _GENERATORS else function.__module__
-        taken = owner != function.__module__ or key == "digits" or key in catalogue.CATALOGUE
-        if taken and not (key in _YIELDING and owner in (function.__module__, synthetic.__name__)):
+        earlier = _GENERATORS.get(key)
+        if earlier and earlier.shape is None:
+            check_distinct("generator", key, earlier.function, function)
+        elif key not in _YIELDING and (earlier or key == "digits" or key in catalogue.CATALOGUE):
             raise InputError(f"{origin}: there is already a data source named {key!r}")
         _GENERATORS[key] = Generator(function, task)
+        remember("generator", key, function, generator, task=task, name=name)
         return function
 
     return register if function is None else register(function)

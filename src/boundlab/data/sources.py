@@ -35,7 +35,7 @@ _DIGITS = SourceFile(FOLDER / "digits.svm", fetched=True)
 
 
 def source_names() -> list[str]:
-    return ["digits", *CATALOGUE, *generator_names()]
+    return list(dict.fromkeys(["digits", *CATALOGUE, *generator_names()]))
 
 
 def _entry(spec: DataSpec) -> Entry | None:

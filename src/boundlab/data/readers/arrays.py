@@ -14,9 +14,10 @@ from boundlab.data.dataset import Dataset
 from boundlab.data.matrices import compact
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers.columns import listed
+from boundlab.data.readers.formats import named_format
 from boundlab.data.readers.labels import absent, ordered, refuse_measurements
 from boundlab.data.readers.signatures import binary_format
-from boundlab.data.readers.stored import Stored, label_file_beside, stored
+from boundlab.data.readers.stored import TITLES, Stored, label_file_beside, stored
 from boundlab.data.readers.text import NUMBER, at, check_file, given_split, lines, shown
 from boundlab.errors import InputError
 
@@ -28,6 +29,13 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
+class _File:
+    path: Path
+    format: str
+    arrays: Stored
+
+
+@dataclass(frozen=True)
 class _Pair:
     where: str
     X: Any
@@ -36,26 +44,26 @@ class _Pair:
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     notes: list[str] = []
-    files = [stored(path, binary_format(path) or options.format or "npz") for path in paths]
-    label_files = options.label_file, options.test_label_file
-    # Keras and MULAN-style MATLAB files hold both parts, as x_train and x_test, or train_data and test_data.
-    whole = options.inputs or _find(files[0], "inputs", "") is not None
-    parts = [""] if whole else [part for part in ("train", "test") if _find(files[0], "inputs", part)] or [""]
-    sources = list(zip(paths, files, label_files, strict=False))
-    if len(paths) > 1:
-        chosen = [
-            (source, part if _find(source[1], "inputs", part) else "")
-            for source, part in zip(sources, ("train", "test"), strict=True)
-        ]
-    else:
-        chosen = [(sources[0], part) for part in parts]
-    pairs = [_pair(*source, part, options, notes) for source, part in chosen]
+    formats = [binary_format(path) or options.format or named_format(path) or "npz" for path in paths]
+    files = [_File(path, format, stored(path, format)) for path, format in zip(paths, formats, strict=True)]
+    first = files[0]
+    parts = [part for part in ("train", "test") if _find(first.arrays, "inputs", part)]
+    if len(files) > 1:
+        parts = ["train", "test"]
+    elif len(parts) > 1 and not options.inputs and _find(first.arrays, "inputs", "") is None:
+        files *= 2  # as Keras saves x_train and x_test, or MATLAB users train_data and test_data
+    pairs = [
+        _pair(file, label_file, part if _find(file.arrays, "inputs", "") is None else "", options, notes)
+        for file, label_file, part in zip(
+            files, (options.label_file, options.test_label_file), parts or [""], strict=False
+        )
+    ]
     n_train = given_split(
         [pair.where for pair in pairs], np.cumsum([pair.X.shape[0] for pair in pairs]).tolist()
     )
-    whole_pair = _joined(*pairs) if n_train else pairs[0]
-    names = np.asarray(files[0]["classes"]()).astype(str).ravel().tolist() if "classes" in files[0] else None
-    data = _dataset(whole_pair, names, options)
+    named = first.format == "npz" and "classes" in first.arrays
+    names = first.arrays["classes"]().astype(str).ravel().tolist() if named else None
+    data = _dataset(_joined(*pairs) if n_train else pairs[0], names, options)
     if data.task == "multilabel" and options.task is None and (np.diff(data.y.indptr) == 1).all():
         notes.append("Each row has exactly one label. If y marks classes, set `task: multiclass`.")
     return replace(data, X=compact(data.X), n_train=n_train, notes=tuple(dict.fromkeys(notes)))
@@ -77,7 +85,7 @@ def _dataset(pair: _Pair, names: list[str] | None, options: ReadOptions) -> Data
 
 def _find(arrays: Stored, key: str, part: str) -> str | None:
     """The name of the usual array of inputs or labels: that of the `part` train or test, or of the whole."""
-    if "" in arrays or (not part and arrays.keys() == {"arr_0"}):
+    if len(arrays) == 1:
         return None if part else next(iter(arrays))
     plain = {
         re.sub("[_ ]", "", name.lower()): name for name in sorted(arrays, key=lambda name: name in ("X", "y"))
@@ -86,43 +94,42 @@ def _find(arrays: Stored, key: str, part: str) -> str | None:
     return next((plain[name] for name in wanted if name in plain), None)
 
 
-def _array(path: Path, arrays: Stored, key: str, given: str | None, part: str) -> Any:
-    name = given if given is not None and "" not in arrays else _find(arrays, key, part)
-    if name not in arrays:
+def _array(file: _File, key: str, given: str | None, part: str) -> Any:
+    name = _find(file.arrays, key, part) if given is None else given
+    if name is None or name not in file.arrays:
         wanted = f"`{key}` names {shown(given)}" if given else "arrays named X and y are needed"
+        found = "one array without a name" if "" in file.arrays else listed(list(file.arrays)) or "none"
         raise InputError(
-            f"{path}: {wanted}; found {listed(list(arrays)) or 'none'}. Name the two arrays with `inputs` and "
-            "`labels`, or give the labels' file as `label_file`."
+            f"{file.path}: {wanted}; found {found}. Name the two arrays with `inputs` and `labels`, or give the "
+            "labels' file as `label_file`."
         )
-    value = arrays[name]()
+    value = file.arrays[name]()
     return value if sparse.issparse(value) else np.atleast_1d(value)
 
 
-def _pair(
-    path: Path, arrays: Stored, label_file: str | None, part: str, options: ReadOptions, notes: list[str]
-) -> _Pair:
+def _pair(file: _File, label_file: str | None, part: str, options: ReadOptions, notes: list[str]) -> _Pair:
     if len(options.labels) > 1:
-        raise InputError(f"labels: {path} holds its labels in one array, not in {listed(options.labels)}")
-    X, name = _array(path, arrays, "inputs", options.inputs, part), next(iter(options.labels), None)
-    where = str(path)
-    if label_file or "" in arrays:
-        if (other := Path(label_file) if label_file else label_file_beside(path)) is None:
-            kind = (
-                "NumPy (.npy) array"
-                if binary_format(path) == "npy"
-                else "sparse matrix"
-                if sparse.issparse(X)
-                else "IDX array"
-            )
-            key = "test_label_file" if options.label_file else "label_file"
-            raise InputError(
-                f"{path}: this is one {kind} of shape {X.shape}, so features without labels; "
-                f"give the labels' file as `{key}`"
-            )
-        y, where = _labels_in(other, name, X.shape[0], options, notes), f"{path} with {other}"
+        raise InputError(
+            f"labels: {file.path} holds its labels in one array, not in {listed(options.labels)}"
+        )
+    X, name, where = (
+        _array(file, "inputs", options.inputs, part),
+        next(iter(options.labels), None),
+        str(file.path),
+    )
+    if label_file is None and (name or len(file.arrays) > 1):
+        y = _array(file, "labels", name, part)
+    elif other := Path(label_file) if label_file else label_file_beside(file.path):
+        y, where = _labels_in(other, name, X.shape[0], options, notes), f"{file.path} with {other}"
+        notes += [f"The labels of {file.path.name} are read from {other.name}."] * (label_file is None)
     else:
-        y = _array(path, arrays, "labels", name, part)
-    if binary_format(path) == "mat":
+        key = "test_label_file" if options.label_file else "label_file"
+        what = "features without labels" if X.ndim > 1 else "labels without features"
+        raise InputError(
+            f"{where}: this {TITLES[file.format]} file holds one array of shape {X.shape}, so {what}; give the "
+            f"features' file as `path` or `test`, and the labels' file as `{key}`"
+        )
+    if file.format == "mat":
         X, y = _by_rows(X, y, notes)
     if X.shape[0] != y.shape[0]:
         raise InputError(f"{where}: X has {X.shape[0]:,} rows, but y has {y.shape[0]:,}")
@@ -131,7 +138,7 @@ def _pair(
 
 def _by_rows(X: Any, y: Any, notes: list[str]) -> tuple[Any, Any]:
     """MATLAB has no vectors, and its users often keep an example in each column."""
-    if y.ndim == 2 and 1 in y.shape and X.shape[0] != 1:
+    if y.ndim == 2 and 1 in y.shape and X.shape[:-1] != (1,):
         y = (y.toarray() if sparse.issparse(y) else y).ravel()
     if X.shape[0] not in y.shape and X.shape[-1] in y.shape:
         X = X.T if X.ndim == 2 else np.moveaxis(X, -1, 0)
@@ -147,7 +154,7 @@ def _labels_in(path: Path, name: str | None, n: int, options: ReadOptions, notes
             f"{path}: a label file is an array, or text with a label on each line; this is Parquet"
         )
     if format:
-        return _array(path, stored(path, format), "labels", name, "")
+        return _array(_File(path, format, stored(path, format)), "labels", name, "")
     rows = [(number, text) for number, line in lines(path) if (text := line.strip().strip('"'))]
     if len(rows) == n + 1 and (rows[0][1] == "0" or not NUMBER.fullmatch(rows[0][1])):
         notes.append(f"The first line of {path.name}, {shown(rows.pop(0)[1])}, is taken for a header.")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -59,15 +59,24 @@ def number_column(sampled: list[list[str]]) -> int | None:
     tables = [[_words(text) for text in sentence] for sentence in sampled]
     tables = [[row for row in rows if not _BETWEEN.fullmatch(row[0])] for rows in tables]
     for column in range(3):
-        counted = [
-            rows
+        numbers = [
+            [int(row[column]) if _is_count(row, column, rows[0]) else -9 for row in rows]
             for rows in tables
-            if all(len(row) > column + 2 and row[:column] == rows[0][:column] for row in rows)
-            and any(all(row[column] == str(i) for i, row in enumerate(rows, first)) for first in (0, 1))
+            if rows
         ]
-        if 2 * len(counted) > len(tables) and sum(map(len, counted)) > 1:
+        starts = sum(each[0] in (0, 1) for each in numbers)
+        steps = [after - before == 1 for each in numbers for before, after in pairwise(each)]
+        if 2 * starts > len(numbers) and 2 * sum(steps) >= len(steps) > 0:
             return column
     return None
+
+
+def _is_count(row: list[str], column: int, first: list[str]) -> bool:
+    return (
+        len(row) > column + 2
+        and row[:column] == first[:column]
+        and bool(re.fullmatch("[0-9]{1,9}", row[column]))
+    )
 
 
 @dataclass(frozen=True)

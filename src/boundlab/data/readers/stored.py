@@ -3,7 +3,7 @@
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from boundlab.errors import InputError
 #: Each array is read only when it is called for. A file of one array gives it the name "".
 Stored = dict[str, Callable[[], Any]]
 _IDX_TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_TITLES = {"npy": "NPY", "npz": "NPZ", "idx": "IDX", "mat": "MATLAB"}
+TITLES = {"npy": "NumPy (.npy)", "npz": "NPZ", "idx": "IDX", "mat": "MATLAB"}
 
 
 def stored(path: Path, format: str) -> Stored:
@@ -66,18 +66,33 @@ def _opened(path: Path, format: str, name: str = "it") -> Iterator[Any]:
                 f"{path}: {name} holds Python objects, and pickles are never loaded. Save words with astype(str). "
                 "Save a sparse X by itself with scipy.sparse.save_npz, and give y in a .npy file as `label_file`."
             ) from None
-        raise InputError(f"{path}: this is not a sound {_TITLES[format]} file ({error})") from None
+        raise InputError(f"{path}: this is not a sound {TITLES[format]} file ({error})") from None
 
 
 def _npy(path: Path) -> np.ndarray:
     with _opened(path, "npy") as content:
-        return np.lib.format.read_array(content, allow_pickle=False)
+        return _numpy_array(path, content)
 
 
 def _member(path: Path, name: str, info: ZipInfo) -> np.ndarray:
     check_expansion(path, info.compress_size, info.file_size)
     with _opened(path, "npz", name) as content, ZipFile(content) as archive, archive.open(info) as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+        return _numpy_array(path, member)
+
+
+def _numpy_array(path: Path, content: Any) -> np.ndarray:
+    npy = np.lib.format
+    shape = (npy.read_array_header_1_0 if npy.read_magic(content) == (1, 0) else npy.read_array_header_2_0)(
+        content
+    )[0]
+    _check_shape(path, shape)
+    content.seek(0)
+    return npy.read_array(content, allow_pickle=False)
+
+
+def _check_shape(path: Path, shape: Sequence[int]) -> None:
+    check_count(path, math.prod(shape[:1]), MAX_ROWS, "rows")
+    check_count(path, math.prod(shape[1:]), MAX_FEATURES, "features")
 
 
 def _sparse(path: Path, members: list[ZipInfo]) -> Any:
@@ -90,8 +105,7 @@ def _sparse(path: Path, members: list[ZipInfo]) -> Any:
 
 def _sound(path: Path, matrix: Any) -> Any:
     """scipy trusts a sparse matrix's indices, and would read outside it."""
-    check_count(path, matrix.shape[0], MAX_ROWS, "rows")
-    check_count(path, matrix.shape[-1], MAX_FEATURES, "features")
+    _check_shape(path, matrix.shape)
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
     return sparse.csr_array(matrix)
@@ -102,6 +116,7 @@ def _idx(path: Path) -> np.ndarray:
     with _opened(path, "idx") as content:
         _, _, kind, axes = content.read(4)
         shape = np.frombuffer(content.read(4 * axes), ">u4").tolist()
+        _check_shape(path, shape)
         check_count(path, math.prod(shape), MAX_ENTRIES, "values")
         size = math.prod(shape) * np.dtype(_IDX_TYPES[kind]).itemsize
         values = content.read(size + 1)

@@ -14,7 +14,6 @@ import pyarrow as pa
 from scipy import sparse
 
 from boundlab.data.dataset import Matrix
-from boundlab.data.matrices import Rows
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers.columns import select
 from boundlab.data.readers.mulan import mulan_file, mulan_labels
@@ -94,7 +93,7 @@ class _File:
             if isinstance(rows[0], dict):
                 columns = np.fromiter(chain.from_iterable(rows), np.int32)
                 values = np.array([value for row in rows for value in row.values()], np.float64)
-                ends = np.cumsum([0, *map(len, rows)])
+                ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
                 yield sparse.csr_array((values, columns, ends), (len(rows), len(self.names)))
             else:
                 yield np.array(rows, np.float64)
@@ -126,25 +125,17 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Table:
     if (files[-1].names, files[-1].kinds) != (first.names, first.kinds):
         raise InputError(f"{paths[-1]}: its attributes differ from those of {paths[0]}")
     texts: dict[int, list[str | None]] = {j: [] for j, kind in enumerate(first.kinds) if kind == "STRING"}
-    rows, ends = Rows(first.path), []
-    for file in files:
-        for block in file.blocks(texts):
-            rows.append(block)
-        ends.append(len(rows))
-    n_train, n = given_split(paths, ends), len(rows)
-    values = rows.finish(len(first.names)).tocsc()
+    blocks = [block for file in files for block in file.blocks(texts)]
+    ends = np.cumsum([len(file.lines) for file in files]).tolist()
+    n_train = given_split(paths, ends)
     cells: list[Any] = []
-    for j, (name, kind) in enumerate(zip(first.names, first.kinds, strict=True)):
-        entries = slice(values.indptr[j], values.indptr[j + 1])
-        column = Column(name, "numbers", values.data[entries], rows=values.indices[entries])
+    for j, column in enumerate(_columns(first.names, blocks)):
         if j in texts:
             cells.append(pa.chunked_array([pa.array(texts[j], pa.large_string())]))
+        elif isinstance(kind := first.kinds[j], list):
+            cells.append(replace(column, kind="declared", words=list(map(str, kind))))
         else:
-            cells.append(
-                replace(column, kind="declared", words=list(map(str, kind)))
-                if isinstance(kind, list)
-                else column
-            )
+            cells.append(column)
 
     def place(row: int) -> str:
         file, row = (first, row) if row < ends[0] else (files[-1], row - ends[0])
@@ -156,7 +147,21 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Table:
             f"task: {first.path} has one label attribute, so it is not multilabel; labels are named by `labels`, by "
             "a Mulan XML file (`label_file`), or by -C in the relation"
         )
-    return Table(first.names, cells, n, str(first.path), place, n_train, labels, noun="attribute")
+    return Table(first.names, cells, ends[-1], str(first.path), place, n_train, labels, noun="attribute")
+
+
+def _columns(names: list[str], blocks: list[Matrix]) -> Iterator[Column]:
+    """`blocks` is emptied, to save memory."""
+    dense = all(isinstance(block, np.ndarray) for block in blocks)
+    values = np.concatenate(blocks).T if dense else sparse.vstack(list(map(sparse.csr_array, blocks)), "csr")
+    blocks.clear()
+    values = values if dense else values.tocsc()
+    for j, name in enumerate(names):
+        if dense:
+            yield Column(name, "numbers", values[j])
+        else:
+            entries = slice(values.indptr[j], values.indptr[j + 1])
+            yield Column(name, "numbers", values.data[entries], rows=values.indices[entries])
 
 
 def _label_attributes(file: _File, options: ReadOptions) -> list[int]:

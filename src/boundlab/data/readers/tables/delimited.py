@@ -163,7 +163,7 @@ def _lacks_first_name(path: Path, width: int, body: list[Record]) -> bool:
 
 
 def _numeric(names: list[str], body: list[Record], options: ReadOptions) -> set[int]:
-    """The columns that start as numbers or booleans, and whose spelling does not matter as that of a class or a category does."""
+    """The columns that start as numbers or booleans, but for classes and categories, whose spelling matters."""
 
     def named(wanted: Sequence[str]) -> set[int]:
         return {j for name in wanted for j in matching(name, names) or position(name, len(names))}

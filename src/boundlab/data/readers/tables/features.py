@@ -126,7 +126,9 @@ def _write(out: np.ndarray, columns: list[np.ndarray]) -> None:
         tile = np.empty(height * len(columns))
         for rows in (slice(start, start + height) for start in starts):
             part = tile[: out[rows].size]
-            out[rows] = np.concatenate([column[rows] for column in columns], out=part).reshape(len(columns), -1).T
+            out[rows] = (
+                np.concatenate([column[rows] for column in columns], out=part).reshape(len(columns), -1).T
+            )
 
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(write, np.array_split(np.arange(0, len(out), height), 2)))

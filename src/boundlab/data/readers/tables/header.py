@@ -29,7 +29,8 @@ class Header:
 def find_header(path: Path, head: list[Record], options: ReadOptions) -> Header:
     """Without a header, columns are named 1, 2, and so on."""
     rows = [_trimmed(cells) for _, cells in head]
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    lengths = Counter(len(cells) for _, cells in reversed(head) if len(cells) > 1) or Counter([1])
+    width = max(len(row) for row in [[""], *rows] if len(row) <= lengths.most_common(1)[0][0])
     titles = [_is_title(row, width) for row in rows]
     first = titles.index(False) if False in titles else 0
     if not options.header:
@@ -41,7 +42,8 @@ def find_header(path: Path, head: list[Record], options: ReadOptions) -> Header:
     for i, row in enumerate(names):
         labelled = not counted and _names_label(row, rows[i + 1 :], wanted or USUAL_LABELS)
         numbered = i == first and _is_numbered(row)
-        if not (titles[i] or labelled or numbered) and _is_data(rows[i], rows[i + 1 :], width):
+        full = counted or len(row) >= width
+        if full and not (titles[i] or labelled or numbered) and _is_data(rows[i], rows[i + 1 :]):
             first = i
             break
         rank = labelled, not titles[i] or len(row) == width, sum(map(bool, row))
@@ -120,20 +122,11 @@ def _is_numbered(row: list[str]) -> bool:
     )
 
 
-def _is_data(row: list[str], below: list[list[str]], width: int) -> bool:
-    """Whether at least half of the cells are like those under them, and none is a word above numbers."""
-    if len(row) < width and sum(map(bool, row)) <= width / 2:
-        return False
-    alike = 0
-    for j, cell in enumerate(row[:_COMPARED]):
-        under = [other for other in _under(below, j) if other.lower() not in NO_NUMBER]
-        if _is_number(cell) or cell in under or (j and cell.lower() in NO_NUMBER):
-            alike += 1
-        elif (
-            under
-            and cell.lower() not in NO_NUMBER
-            and all(map(_is_number, under))
-            and not any(map(str.isdigit, cell[:2]))
-        ):
-            return False
-    return 2 * alike >= len(row[:_COMPARED])
+def _is_data(row: list[str], below: list[list[str]]) -> bool:
+    """Whether at least half of the cells are numbers, are missing, or occur again under themselves."""
+    cells = row[:_COMPARED]
+    alike = (
+        _is_number(cell) or cell in _under(below, j) or (j > 0 and cell.lower() in NO_NUMBER)
+        for j, cell in enumerate(cells)
+    )
+    return 2 * sum(alike) >= len(cells)

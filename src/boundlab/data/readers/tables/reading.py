@@ -139,14 +139,9 @@ def _without_gaps(
     if policy is None:
         column = min(gaps, key=lambda column: gaps[column][0])
         raise table.refusal(column.name, gaps[column][0], _NO_LABEL if column in outputs else _NO_VALUE)
-    if lost := [gaps[column] for column in (gaps if policy == "drop" else outputs) if column in gaps]:
-        kept = np.setdiff1d(np.arange(table.n), np.concatenate(lost))
-        table = _kept(
-            table,
-            kept,
-            "a value" if policy == "drop" else "the label",
-            max(gaps, key=lambda each: len(gaps[each])),
-        )
+    if lost := {column: rows for column, rows in gaps.items() if policy == "drop" or column in outputs}:
+        kept = np.delete(np.arange(table.n), np.concatenate(list(lost.values())))
+        table = _kept(table, kept, max(lost, key=lambda column: len(lost[column])), outputs)
         outputs = [column.taken(kept) for column in outputs]
         inputs = {i: [column.taken(kept) for column in columns] for i, columns in inputs.items()}
     counts = {i: count for i, columns in inputs.items() if (count := sum(len(each.gaps) for each in columns))}
@@ -160,14 +155,16 @@ def _without_gaps(
     return table, outputs, inputs, {i: f"; {count:,} missing, filled in" for i, count in counts.items()}
 
 
-def _kept(table: Table, kept: np.ndarray, what: str, worst: Column) -> Table:
+def _kept(table: Table, kept: np.ndarray, worst: Column, outputs: list[Column]) -> Table:
     n_train = table.n_train and int(np.searchsorted(kept, table.n_train))
     if len(kept) == 0 or n_train in (0, len(kept)):
+        advice = "; leave that column out with `ignore`, or set `missing: fill`" * (worst not in outputs)
         raise InputError(
-            f"{table.where}: {what} is missing in every row of a file, most often in {shown(worst.name)}; "
-            "leave that column out with `ignore`, or set `missing: fill`"
+            f"{table.where}: every row of a file has a missing value, most often in {shown(worst.name)}{advice}"
         )
-    table.notes.append(f"Rows left out because {what} is missing: {table.n - len(kept):,} of {table.n:,}.")
+    table.notes.append(
+        f"Rows left out for a missing value, most often in {shown(worst.name)}: {table.n - len(kept):,} of {table.n:,}."
+    )
     return replace(table, n=len(kept), n_train=n_train, place=lambda row: table.place(kept[row]))
 
 

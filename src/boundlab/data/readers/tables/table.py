@@ -113,14 +113,11 @@ def joined(tables: Sequence[Table], sources: Sequence[object]) -> Table:
     )
     if odd := sorted(ours.keys() ^ theirs.keys()):
         raise InputError(f"{test.where}: the column {shown(odd[0])} is in only one of the two files")
+    theirs |= {test.names[i]: test.cells[i] for i in test.row_names if test.names[i]}
+    absent = pa.chunked_array([pa.nulls(test.n)])
     cells = [
-        _stacked(
-            train.cells[i],
-            pa.chunked_array([pa.nulls(test.n)]) if i in train.row_names else theirs[name],
-            test,
-            name,
-        )
-        for i, name in enumerate(train.names)
+        _stacked(above, theirs.get(name, absent), test, name)
+        for name, above in zip(train.names, train.cells, strict=True)
     ]
 
     def place(row: int) -> str:

@@ -9,11 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from boundlab.data.dataset import Task
-from boundlab.data.matrices import label_matrix
+from boundlab.data.matrices import canonical, label_matrix, numbered
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers.columns import listed
 from boundlab.data.readers.labels import NO_NUMBER, NO_WORD, absent, ordered, refuse_measurements, relevance
-from boundlab.data.readers.tables.cells import ITEM_SEPARATOR, first_row, is_list, spelled, typed, without
+from boundlab.data.readers.tables.cells import (
+    ITEM_SEPARATOR,
+    booleans,
+    first_row,
+    is_list,
+    spelled,
+    typed,
+    without,
+)
 from boundlab.data.readers.tables.features import side_by_side
 from boundlab.data.readers.tables.table import Column, Table
 from boundlab.data.readers.text import NUMBER, shown
@@ -57,6 +65,8 @@ def label_columns(table: Table, labels: Sequence[int], task: Task, options: Read
 def _measured(table: Table, column: Column) -> Column:
     if column.kind in ("numbers", "booleans"):
         return column
+    if (truths := booleans(column.words)) is not None:
+        return column.recoded(truths, table.n)
     for j, word in enumerate(column.words):
         if not NUMBER.fullmatch(word):
             raise table.refusal(
@@ -131,6 +141,10 @@ def _classes(table: Table, column: Column, options: ReadOptions) -> tuple[np.nda
             raise InputError(
                 f"{place(j)}: the last row looks like a summary ({shown(word)}), not an example; delete it"
             )
+        if "\n" in word:
+            raise InputError(
+                f"{place(j)}: the label {shown(word)} runs over several lines; is a quote left open?"
+            )
         parts = word.split()
         spaced = len(parts) > 1 and all(part in words for part in parts)
         if options.task is None and (
@@ -153,8 +167,9 @@ def _label_sets(table: Table, column: Column, options: ReadOptions) -> tuple[Any
     if any(ITEM_SEPARATOR in word for word in column.words):
         separator = ITEM_SEPARATOR
     inside = [found and "".join(found.groups("")) for found in map(_BRACKETED.fullmatch, column.words)]
-    bracketed = all(text is not None or not word for text, word in zip(inside, column.words, strict=True))
-    texts = [text or "" for text in inside] if bracketed else column.words
+    pairs = list(zip(inside, column.words, strict=True))  # R writes a list of one label without brackets
+    bracketed = all(text is not None or not word or _ITEM.fullmatch(word) for text, word in pairs)
+    texts = [word if text is None else text for text, word in pairs] if bracketed else column.words
     if separator is None and not any(re.search("[,;|]", text) for text in texts):
         separator = " "
         if not bracketed and any(" " in text for text in texts):
@@ -163,6 +178,9 @@ def _label_sets(table: Table, column: Column, options: ReadOptions) -> tuple[Any
                 "`label_separator: ','`."
             )
     lists = [_items(text, separator, bracketed) for text in texts]
+    if marked := _as_marks(lists):
+        y = label_matrix(np.nonzero(marked)[1], np.cumsum([0, *map(sum, marked)]), len(marked[0]))
+        return canonical(y[column.values]), numbered(len(marked[0]))
     if all(len(items) < 2 for items in lists):
         table.notes.append(
             f"No row has two labels. If {shown(column.name)} joins some, set `label_separator`."
@@ -177,8 +195,17 @@ def _label_sets(table: Table, column: Column, options: ReadOptions) -> tuple[Any
         return table.place(first_row(column, next(k for k, items in enumerate(lists) if names[j] in items)))
 
     flat, classes = ordered(names, flat, place, stated=True)
-    sets = label_matrix(flat, np.cumsum([0, *map(len, lists)]), len(classes))[column.values]
-    return label_matrix(sets.indices, sets.indptr, len(classes)), classes
+    return canonical(
+        label_matrix(flat, np.cumsum([0, *map(len, lists)]), len(classes))[column.values]
+    ), classes
+
+
+def _as_marks(lists: list[list[str]]) -> list[list[bool]] | None:
+    """Lists such as [0, 1, 1], all of one length, say of each label whether it is relevant."""
+    if len(set(map(len, lists))) > 1 or all(len(set(items)) == len(items) for items in lists):
+        return None
+    marks = {item: relevance(item) for items in lists for item in items}
+    return None if None in marks.values() else [[bool(marks[item]) for item in items] for items in lists]
 
 
 def _items(text: str, separator: str | None, bracketed: bool) -> list[str]:

@@ -1,0 +1,214 @@
+"""CSV, TSV and space-separated files: separators, headers, quotes and the lines of faults."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boundlab.data.readers.tables import delimited
+from boundlab.data.summary import summarise
+from tests.data.plain import contents, dense
+from tests.data.test_round_trips import reread
+
+CLEAN = "a,b,label\n1.5,-2,cat\n0,1000,café\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (CLEAN.replace(",", ";"), {}),
+        (CLEAN.replace(",", "\t"), {}),
+        (CLEAN.replace(",", " , "), {}),
+        (CLEAN.replace(",", "  "), {"separator": " "}),
+        (CLEAN.replace("é", "e\u0301").replace("-", "−"), {}),
+        ("Pets, by size\nMeasured in May,,\n,,\n" + CLEAN + ",,\n", {}),
+        ("sep=;\n" + CLEAN.replace(",", ";").replace("1.5", "1,5"), {"decimal": ","}),
+        ('"a","b","LABEL"\n"1,5","-2","cat"\n"0","1E3","café"', {"decimal": ","}),
+        (",a,b,label,\n0,1.5,-2,cat,\n1,0,1000,café,\n", {}),
+        ('pet,a,note,b\ncat,1.5,"one,\ntwo",-2\ncafé,0,,1000\n', {"label": "pet", "ignore": "note"}),
+        ("cat,1.5,-2\ncafé,0,1000\n", {"header": False, "labels": 1}),
+    ],
+)
+def test_a_table_as_people_save_it(load, text, options):
+    assert contents(load("a.csv", text, **options)) == [
+        *("multiclass", ("café", "cat"), None),
+        *([[1.5, -2], [0, 1000]], [1, 0]),
+    ]
+
+
+@pytest.mark.parametrize("labels", [["tag_x", "tag_y"], "tag_*"])
+def test_several_label_columns(load, labels):
+    data = load("a.csv", "tag_x,a,tag_y\n1,5,TRUE\n0.0,6,no\n-1,7,1.0e+00\n", labels=labels)
+    assert (data.task, data.classes) == ("multilabel", ("tag_x", "tag_y"))
+    assert dense(data.y).tolist() == [[1, 1], [0, 0], [0, 1]]
+
+
+def test_several_labels_in_one_cell(load):
+    data = load("a.csv", 'a,labels\n1,"sea, sky"\n2,\n3,sky|sun\n', task="multilabel")
+    assert (data.classes, dense(data.y).tolist()) == (
+        ("sea", "sky", "sun"),
+        [[1, 1, 0], [0, 0, 0], [0, 1, 1]],
+    )
+
+
+def test_a_test_files_columns_are_matched_by_name(load, write):
+    data = load("a.csv", CLEAN, test=write("b.csv", "label;b;a\ncat;4;3\n"))
+    assert (dense(data.X)[-1].tolist(), data.n_train) == ([3, 4], 2)
+
+
+def test_classes_that_look_alike_are_kept_apart_on_request_and_noted(load):
+    data = load("a.csv", CLEAN + "1,1,Cat\n", task="multiclass")
+    assert data.c == 3
+    assert "'Cat' and 'cat' look alike" in summarise(data)["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "line", "cause"),
+    [
+        ("a;label\n1,5;cat\n", {}, 2, "set `decimal: ','`"),
+        ("a;label\n1,5;cat\n1.500;cat\n", {"decimal": ","}, 3, "thousands separators are not read"),
+        ("a,label\n1,5,cat\n", {}, 2, "expected 2 cells, found 3"),
+        (CLEAN + "\n1,,cat\n", {}, 5, "column 'b': the value is missing"),
+        (CLEAN + "1,NaN,cat\n", {}, 4, "column 'b': the value is missing"),
+        (CLEAN + "1,-inf,cat\n", {}, 4, "column 'b': -inf is not a finite number"),
+        (CLEAN + "1,1_0,cat\n", {}, 4, "not a plain number"),
+        (CLEAN + "1,2,\n", {}, 4, "label is missing"),
+        (CLEAN + "1,2,CAT\n", {}, 4, "looks like the label 'cat'"),
+        (CLEAN + "1.5,998,Total\n", {"task": "multiclass"}, 4, "looks like a summary"),
+        (CLEAN + '1,2,"cat\n3,4,cat\n', {}, 4, "quote left open"),
+        (CLEAN + "1,2,cat;dog\n", {}, 4, "one class or several"),
+        (CLEAN, {"labels": "kind"}, 1, "names 'kind', but the columns are 'a', 'b', 'label'"),
+        (CLEAN, {"labels": "a", "ignore": ["b", "label"]}, 1, "a label and a feature column are needed"),
+        ("a,b,kind\n1,2,cat\n", {}, 1, "name the label column with `labels`"),
+        ("x,y,cluster\n1,2,0\n", {}, 1, "name the label column with `labels`"),
+        ("1,2,cat\n3,4,dog\n", {}, 1, "`header: false`"),
+        ("a,a,label\n1,2,cat\n", {}, 1, "two columns are named 'a'"),
+        ("a,,label\n1,2,cat\n", {}, 2, "no name in the header"),
+        ("a,p,q\n1,0,2\n", {"labels": ["p", "q"]}, 2, "column 'q': a label column holds 0 or 1"),
+        (CLEAN.encode("utf-16"), {}, 1, "save the file as UTF-8"),
+        (CLEAN.encode("cp1252"), {}, 3, "save the file as UTF-8"),
+        ("a,label\n", {}, None, "no examples"),
+        ("", {}, None, "no examples"),
+    ],
+)
+def test_table_refusals(refused, text, options, line, cause):
+    refused("a.csv", text, line, cause, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ('"a","b","label"\n"1",1.5,-2,"cat"\n"2",0,1000,"café"\n', {}),
+        ('"a" "b" "label"\n"Mazda RX4" 1.5 -2 "cat"\n"Fiat" 0 1000 "café"\n', {}),
+        ("  a      b label\n1.5     -2   cat\n  0 \t 1000  café  \n", {}),
+        ("# made in May, by hand\n# a b label\n1.5 -2 cat\n# checked\n0 1000 café\n", {}),
+        ("# a,b,label\n1.5,-2,cat\n0,1000,café\n", {}),
+        ("s1   1.5  -2   cat\ns2  0 1000   café\n", {"header": False, "labels": 4, "ignore": 1}),
+        ("1.5,-2,cat\n0,1000,café\n", {"labels": 3}),
+        ("Pets\n1.5;-2;cat\n0;1000;café\n", {"labels": -1}),
+        ("p,q,kind\n1.5,-2,cat\n0,1000,café\n", {"labels": 3}),
+        (",0,1,2\n0,1.5,-2,cat\n1,0,1000,café\n", {"labels": 2}),
+        ("400,410,label\n1.5,-2,cat\n0,1000,café\n", {}),
+        ("Year,2024,\na,b,label\n1.5,-2,cat\n0,1000,café\n", {}),
+        ('a, b, label\n1.5, "-2", "cat"\n0, 1000, "café"\n', {}),
+        ("a b label\n1,5 -2 cat\n0 1000 café\n", {"decimal": ","}),
+        ("a\tb\tlabel\n1.5\t-2\tcat\n0\t1000\tcafé\n", {"separator": "\\t"}),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.csv", "a.data"])
+def test_a_table_as_other_programs_save_it(load, name, text, options):
+    assert contents(load(name, text, **options))[1:] == [
+        ("café", "cat"),
+        None,
+        [[1.5, -2], [0, 1000]],
+        [1, 0],
+    ]
+
+
+def test_a_first_row_of_values_is_never_lost(load, refused):
+    assert load("a.csv", "1,0.5,2.5\n2,0.1,3.5\n1,0.2,4.5\n2,0.7,1.5\n", labels=1).n == 4
+    assert load("a.csv", "p,x,y\ne,x,n\np,b,y\n", labels=1).n == 3
+    refused("a.csv", "p,k,y\ne,k,n\np,b,y\n", 1, "`header: false`")
+    refused("a.csv", "#DIV/0!,2,cat\n3,4,cat\n5,6,dog\n", 1, "'#DIV/0!' is not a plain number", labels=3)
+
+
+def test_stray_quotes_never_join_rows_in_silence(load, refused):
+    for content in (
+        'body\tlabel\n"so good\tpos\nnot "so" good\tneg\n',
+        'body\tlabel\n"so good\tpos\nso bad"\tneg\n',
+    ):
+        refused("a.tsv", content, 2, "`quotes: false`", text="body")
+        assert load("a.tsv", content, text="body", quotes=False).n == 2
+    refused("a.csv", 'a,label\n1,"cat\n2,dog"\n', 2, "quote left open")
+
+
+def test_lines_of_prose_are_not_taken_for_tokens(refused):
+    refused(
+        "a.txt", "ham\tsee you at noon\nspam\twin a prize now\nham\tlet me know soon\n", 1, "`header: false`"
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1,cat", "found 2"),
+        ("1,2,3,cat", "found 4"),
+        ("1,2O,cat", "'2O' is not a plain"),
+        ("a,b,label", "repeats the header"),
+    ],
+)
+def test_a_fault_far_down_has_its_line(refused, row, cause):
+    refused("a.csv", "Title\na,b,label\n" + "1,2,cat\n\n" * 3000 + row + "\n1,2,cat\n", 6003, cause)
+
+
+def test_a_column_may_turn_to_words_far_down_or_in_the_test_file(load, write):
+    assert load("a.csv", "a,label\n" + "NA,cat\n" * 50 + "EU,dog\n").d == 2
+    data = load("a.csv", "a;label\n1,5;cat\n", test=write("b.csv", "a;label\n−2;dog\n"), decimal=",")
+    assert data.X.tolist() == [[1.5], [-2]]
+
+
+CELLS = [
+    "1",
+    "2.5",
+    " 3",
+    "-0",
+    "1e3",
+    "",
+    "NA",
+    "None",
+    "True",
+    "no",
+    "red",
+    '"a,b"',
+    ' "q"',
+    '"x\ny"',
+    '5"',
+    '"',
+]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3), max_size=3), st.sampled_from(",\t ")
+)
+def test_both_parsers_give_one_result(rows, separator):
+    table = [["a", "b", "label"], *[["1", "7", "x"]] * 3, *([*row, "y"] for row in rows)]
+    text = "".join(separator.join(row) + "\n" for row in table).encode()
+
+    def result():
+        try:
+            return contents(reread("a.csv", text, missing="zero", separator=separator))
+        except ValueError as error:
+            return str(error).partition("a.csv")[2]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "regular_columns", lambda *_: None)
+        slow = result()
+    assert result() == slow
+
+
+def test_every_digit_of_a_number_is_kept(load):
+    values = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-25, 25).repeat(10)
+    assert (
+        load("a.csv", "a,label\n" + "".join(f"{value!r},x\n" for value in values.tolist())).X.ravel().tolist()
+        == values.tolist()
+    )
