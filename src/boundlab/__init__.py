@@ -25,6 +25,7 @@ _HOMES = {
     "Run": "facts.run",
     "Facts": "facts.run",
     "certify": "holdout",
+    "stress": "counterexamples.hunt",
     "run": "notebook.running",
     "Results": "notebook.results",
     "kl_inverse": "kl",

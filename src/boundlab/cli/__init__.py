@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boundlab.cli import inspect, looking, running
+from boundlab.cli import inspect, looking, running, stress
 from boundlab.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     inspect.inspect,
     looking.bounds,
     looking.check,
+    stress.stress,
     running.verify,
     running.report,
     running.pin,

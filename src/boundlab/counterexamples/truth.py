@@ -49,7 +49,7 @@ def _losses(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _metric(outcomes: Outcomes, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The same for a metric. Each is monotone in the true labels' lead, so near a tie it is known only to an interval."""
+    """The same for a metric. Each is monotone in the true labels' lead, so a near tie gives an interval."""
     one, other = (replace(outcomes, lean=lean).columns.get(name) for lean in (1, -1))
     require(one is not None and name != "margin", f"this model has no metric {name}")
     assert one is not None and other is not None
