@@ -26,6 +26,7 @@ _HOMES = {
     "Facts": "facts.run",
     "certify": "holdout",
     "stress": "counterexamples.hunt",
+    "compare": "elsewhere.comparing",
     "run": "notebook.running",
     "Results": "notebook.results",
     "kl_inverse": "kl",

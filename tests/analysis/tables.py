@@ -1,6 +1,6 @@
 """Small tables of evaluated bounds."""
 
-import pandas as pd
+import numpy as np
 
 from boundlab.analysis.tables import finish
 
@@ -23,13 +23,27 @@ ROW = {
     "train": 0.0,
     "trivial": 1.0,
     "vacuous": False,
-    "violations": 0,
-    "repeats": 200,
+    "repeats": 20,
     "declined": 0,
     "diverged": 0,
 }
 
 
-def finished(rows, swept=("n",), delta=0.05):
-    config = {"delta": delta, "experiments": {"e": {"sweep": {key: [] for key in swept}}}}
-    return finish(pd.DataFrame([ROW | row for row in rows]), config)
+def of_runs(values, observed):
+    """The columns of a row whose repeats had these values and observations."""
+    values, observed = np.broadcast_arrays(np.asarray(values, float), np.asarray(observed, float))
+    runs = {"repeat": np.arange(len(values)), "value": values, "observed": observed, "scored": observed}
+    return {"value": values.mean(), "observed": observed.mean(), "repeats": len(values), "per_run": runs}
+
+
+def provenance(swept=("n",), delta=0.05):
+    return {"config": {"delta": delta}, "swept": {"e": {key: key for key in swept}}}
+
+
+def completed(rows):
+    rows = [ROW | row for row in rows]
+    return {"bounds": [of_runs([row["value"]] * row["repeats"], row["observed"]) | row for row in rows]}
+
+
+def finished(rows, **options):
+    return finish(completed(rows), provenance(**options))

@@ -1,29 +1,34 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from boundlab.analysis.audit import LEVEL, verdicts
-from tests.analysis.tables import finished
+from boundlab.analysis import betting
+from boundlab.analysis.audit import LEVEL
+from boundlab.analysis.verdicts import verdicts
+from tests.analysis.tables import finished, of_runs
+
+MEAN = {"holds": "expectation", "inexact": "it declares no ceiling"}
 
 
 def audited(rows, **options):
     return finished(rows, **options)["audit"]
 
 
-def of_mean(slack):
-    return {
-        "holds": "expectation",
-        "violations": None,
-        "repeats": len(slack),
-        "value": 0.1 + slack.mean(),
-        "slack_std": slack.std(ddof=1),
-    }
+def violated(count, of=200):
+    return of_runs(0.2, [0.3] * count + [0.1] * (of - count))
+
+
+def constant(value, observed):
+    return of_runs(value, observed) | {"holds": "expectation", "floor": 0.0, "ceiling": value}
 
 
 def test_binomial_test_and_its_correction():
-    table = audited([{"n": n, "violations": count} for n, count in ((10, 0), (20, 19), (30, 25))])
+    table = audited([violated(count) | {"n": n} for n, count in ((10, 0), (20, 19), (30, 25))])
     expected = [stats.binomtest(count, 200, 0.05, alternative="greater").pvalue for count in (0, 19, 25)]
     assert table["p_value"].tolist() == pytest.approx(expected)
     assert expected[1] < LEVEL < 3 * expected[1]
@@ -31,77 +36,123 @@ def test_binomial_test_and_its_correction():
 
 
 def test_another_bound_does_not_change_a_verdict():
-    alone = audited([{"violations": 19}])
+    alone = audited([violated(19) | {"status": "conjecture"}])
     assert alone["verdict"][0] == "refuted"
-    assert audited([{"violations": 19}, {"bound": "other"}]).iloc[:1].equals(alone)
+    assert audited([violated(19) | {"status": "conjecture"}, {"bound": "other"}]).iloc[:1].equals(alone)
 
 
 def test_declined_runs_are_trials_without_a_violation():
-    (row,) = audited([{"repeats": 5, "violations": 5, "declined": 195}]).itertuples()
-    assert (row.verdict, row.power) == ("not refuted", 0)
-    assert math.isnan(row.detectable)
+    tables = finished([violated(5, of=5) | {"declined": 195}])
+    (row,) = tables["audit"].itertuples()
+    assert (row.verdict, row.power, row.headroom) == ("not refuted", 0, math.inf)
+    assert verdicts(tables)["verdict"][0] == "never tested"
+
+
+def test_the_chance_that_a_monte_carlo_interval_misses_is_no_violation():
+    assert audited([violated(19) | {"chance": 0.01}])["verdict"][0] == "not refuted"
 
 
 def test_binomial_power_is_the_chance_of_a_refuting_count():
-    table = audited([{"bound": f"b{count}", "repeats": 40, "violations": count} for count in range(41)])
+    table = audited([violated(count, of=40) | {"bound": f"b{count}"} for count in range(41)])
     refuting = np.flatnonzero(table["verdict"] == "refuted")
     assert table["power"][0] == pytest.approx(stats.binom.pmf(refuting, 40, 0.25).sum())
     assert stats.binom.pmf(refuting, 40, table["detectable"][0]).sum() == pytest.approx(0.8)
     assert stats.binom.pmf(refuting, 40, 0.05).sum() <= LEVEL
 
 
-def test_mean_test_matches_scipy():
-    slack = np.random.default_rng(0).normal(-0.02, 0.1, 100)
-    expected = stats.ttest_1samp(slack, 0, alternative="less").pvalue
-    assert audited([of_mean(slack)])["p_value"][0] == pytest.approx(expected, rel=1e-3)
+@given(st.lists(st.floats(0, 1e4), min_size=3, max_size=3), st.integers(1, 6), st.integers(0, 10**6))
+def test_betting_keeps_every_level_on_any_distribution_and_number_of_repeats(points, repeats, seed):
+    chances = np.random.default_rng(seed).dirichlet([0.3] * 3)
+    points = np.array(points) + 1e-9
+    samples = np.array(list(itertools.product(range(3), repeat=repeats)))
+    p_values = betting.p_value((points / (chances @ points))[samples])
+    for level in np.unique(p_values):
+        assert chances[samples].prod(axis=1)[p_values <= level].sum() <= level * (1 + 1e-9)
 
 
-def test_mean_test_has_its_level_and_its_power():
-    rng = np.random.default_rng(2)
+def test_samples_that_miss_a_rare_row_refute_nothing():
+    observed = np.random.default_rng(0).normal(0.102, 1e-4, 50)
+    row = audited([constant(0.1, observed)]).iloc[0]
+    assert (row["test"], row["verdict"], row["exact"]) == ("betting", "suspect", True)
+    assert row["p_approximate"] < 1e-10 and row["p_value"] > 0.5
 
-    def refuted(shortfall):
-        rows = [of_mean(rng.normal(-shortfall, 0.1, 40)) | {"bound": f"b{i}"} for i in range(1000)]
-        table = audited(rows)
-        return (table["verdict"] == "refuted").mean(), table
 
-    share, table = refuted(0.0)
-    assert share < 2 * LEVEL
-    assert refuted(0.05)[0] == pytest.approx(table["power"].mean(), abs=0.05)
-    assert refuted(table["detectable"].mean())[0] == pytest.approx(0.8, abs=0.05)
+@pytest.mark.parametrize("value", [0.05, 0.0, -1.0])
+def test_a_constant_well_under_the_mean_is_refuted(value):
+    assert audited([constant(value, np.random.default_rng(0).gamma(4, 0.025, 50))])["verdict"][0] == "refuted"
+
+
+def test_a_ceiling_credits_the_values_below_it():
+    observed = np.full(50, 0.5)
+    rows = [
+        constant(0.6, observed) | of_runs(value, observed) | {"bound": f"b{value}"} for value in (0.1, 0.55)
+    ]
+    assert audited(rows)["verdict"].tolist() == ["refuted", "not refuted"]
+
+
+def test_betting_power_is_near_the_share_of_refutations():
+    rng = np.random.default_rng(1)
+    table = audited([constant(0.05, rng.exponential(0.1, 40)) | {"bound": f"b{i}"} for i in range(150)])
+    share = (table["verdict"] == "refuted").mean()
+    assert 0.3 < share < 1
+    assert table["power"].mean() == pytest.approx(share, abs=0.15)
+
+
+def test_the_t_test_matches_scipy_and_only_raises_suspicion():
+    slack = np.random.default_rng(0).normal(-0.04, 0.1, 100)
+    row = audited([MEAN | of_runs(0.1 + slack, 0.1)]).iloc[0]
+    assert row["p_value"] == pytest.approx(stats.ttest_1samp(slack, 0, alternative="less").pvalue)
+    assert (row["verdict"], row["exact"], row["inexact"]) == ("suspect", False, MEAN["inexact"])
 
 
 @pytest.mark.parametrize(
-    ("changes", "verdict"),
+    "row",
     [
-        ({}, "refuted"),
-        ({"repeats": 3}, "not refuted"),
-        ({"repeats": 1, "slack_std": None}, "not refuted"),
-        ({"declined": 1}, "not refuted"),
-        ({"value": 0.1 - 1e-9}, "not refuted"),
-        ({"value": math.inf, "slack_std": None}, "not refuted"),
+        of_runs(0.05, [0.1] * 3),
+        of_runs(0.05, [0.1]),
+        of_runs(0.05, [0.1] * 50) | {"declined": 1},
+        of_runs(math.inf, [0.1] * 50),
     ],
 )
-def test_mean_test_without_spread(changes, verdict):
-    row = of_mean(np.zeros(50)) | {"value": 0.05} | changes
-    table = audited([row])
-    assert table["verdict"][0] == verdict
-    assert 0 <= table["p_value"][0] <= 1
+def test_a_mean_that_cannot_be_tested_is_counted_as_such(row):
+    tables = finished([MEAN | row])
+    assert tables["audit"]["verdict"][0] == "not refuted"
+    (summary,) = verdicts(tables).itertuples()
+    assert (summary.verdict, summary.untested) == ("never tested", tables["bounds"]["untested"][0])
 
 
-def test_only_claims_on_a_population_are_audited():
-    rows = [{"sampling": "split"}, {"status": "rate"}, {"status": "estimate"}, {"observed": None}]
-    table = audited([row | {"violations": 200} for row in rows])
+@pytest.mark.parametrize("kind", [{}, MEAN, {"holds": "expectation", "floor": 0.0}])
+def test_headroom_is_the_factor_at_which_a_bound_is_first_caught(kind):
+    rng = np.random.default_rng(3)
+    values, observed = rng.uniform(2, 3, 50), rng.gamma(4, 0.025, 50)
+
+    def shrunk(factor):
+        return audited([kind | of_runs(values / factor, observed) | {"ceiling": 3 / factor}]).iloc[0]
+
+    headroom = shrunk(1)["headroom"]
+    assert 10 < headroom < 50
+    assert shrunk(headroom * 0.999)["verdict"] == "not refuted"
+    assert shrunk(headroom * 1.001)["verdict"] != "not refuted"
+
+
+def test_held_out_data_can_raise_suspicion_and_nothing_more():
+    tables = finished([violated(200) | {"sampling": "given"}, {"sampling": "split", "bound": "above"}])
+    assert tables["audit"][["bound", "verdict", "violations"]].to_numpy().tolist() == [
+        ["mine", "suspect", 200]
+    ]
+    assert verdicts(tables)["verdict"].tolist() == ["suspect", "never tested"]
+
+
+def test_only_claims_with_an_observation_are_audited():
+    rows = [violated(200) | row for row in ({"status": "rate"}, {"status": "estimate"}, {"observed": None})]
+    table = audited([row | {"bound": f"b{i}"} for i, row in enumerate(rows)])
     assert table.empty
     assert list(table) == list(audited([{}]))
-    assert list(verdicts(table)) == list(verdicts(audited([{}])))
 
 
 def test_verdicts_sum_up_each_bound():
-    rows = [
-        {"n": 10, "violations": 100, "value": 0.05},
-        {"n": 20},
-        of_mean(np.arange(9.0)) | {"bound": "other"},
-    ]
-    mine, other = verdicts(audited(rows)).itertuples()
+    rows = [violated(200) | {"n": 10}, violated(0) | {"n": 20}, MEAN | {"bound": "other"}]
+    mine, other = verdicts(finished(rows)).itertuples()
     assert (mine.verdict, mine.cells, mine.refuted_cells, mine.runs) == ("refuted", 2, 1, 400)
-    assert (mine.violations, mine.closest, other.verdict) == (100, 0.5, "not refuted")
+    assert (mine.violations, mine.below, mine.closest) == (200, 1, pytest.approx(2 / 3))
+    assert (other.verdict, other.exact, other.headroom) == ("not refuted", False, pytest.approx(2, rel=1e-3))

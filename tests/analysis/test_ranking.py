@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from boundlab.analysis.tables import finish
-from tests.analysis.tables import finished
+from boundlab.analysis.tables import finish, with_bounds
+from tests.analysis.tables import completed, finished, provenance
 
 SIZES = (10, 100, 1000)
 
@@ -24,7 +24,7 @@ def test_claims_are_ranked_within_their_target():
     rows = law("loose", 50, -1) + law("tight", 2, -1) + law("guess", 1, -1, status="estimate")
     table = finished(rows + law("other", 99, -1, target="excess"))["ranking"]
     assert table["bound"].tolist() == ["tight", "loose", "guess", "other"]
-    assert table["rank"].tolist() == [1, 2, pd.NA, 1]
+    assert table["rank"].fillna(0).tolist() == [1, 2, 0, 1]
     assert table["ratio"].tolist() == pytest.approx([2, 50, 1, 99])
     assert table["vacuous_share"][1] == pytest.approx(1 / 3)
 
@@ -43,11 +43,44 @@ def test_a_flat_bound_is_not_extrapolated(constant):
     assert finished(law("mine", constant, 0))["ranking"]["nonvacuous_n"].isna().all()
 
 
-def test_vacuous_error_bounds_tie_and_are_not_extrapolated():
+def places(rows):
+    table = finished(rows)["ranking"]
+    return {row.bound: row.unranked if pd.isna(row.rank) else row.rank for row in table.itertuples()}
+
+
+def test_vacuous_bounds_get_no_rank_and_error_bounds_are_not_extrapolated():
     rows = law("cut", 1, 0, target="error") + law("uncut", 100, -0.5, target="error")
-    table = finished(rows + law("useful", 0.5, 0, target="error"))["ranking"]
-    assert table["rank"].tolist() == [1, 2, 2]
-    assert table["nonvacuous_n"].isna().tolist() == [False, True, True]
+    rows += law("useful", 0.5, 0, target="error")
+    assert places(rows) == {"useful": 1, "cut": "vacuous", "uncut": "vacuous"}
+    assert finished(rows)["ranking"]["nonvacuous_n"].isna().tolist() == [False, True, True]
+
+
+def test_a_tie_wins_nothing_and_is_still_ahead():
+    rows = law("one", 2, -1) + law("same", 2 + 1e-12, -1) + law("third", 3, -1)
+    assert places(rows) == {"one": "tied", "same": "tied", "third": 3}
+
+
+def test_bounds_in_expectation_are_ranked_apart():
+    assert places(law("sure", 5, -1) + law("mean", 2, -1, holds="expectation")) == {"sure": 1, "mean": 1}
+
+
+def test_a_false_bound_is_not_the_tightest():
+    rows = law("false", 0.5, -1) + law("unlucky", 0.5, -1, repeats=1) + law("true", 5, -1)
+    assert places(rows) == {"true": 1, "false": "refuted", "unlucky": "below the observation"}
+
+
+def test_neither_declining_a_cell_nor_being_less_vacuous_in_it_gains_a_place():
+    assert places(law("choosy", 2, -1)[:1] + law("general", 3, -1)) == {"general": 1, "choosy": 2}
+    steep, flat = law("steep", 1e5, -2), law("flat", 30, -0.6)
+    assert np.prod([row["value"] for row in steep]) > np.prod([row["value"] for row in flat])
+    assert places(steep + flat) == {"steep": 1, "flat": 2}
+
+
+def test_adding_a_bound_later_gives_the_tables_of_having_it_from_the_start():
+    first, edited, later = law("first", 3, -1), law("later", 0.1, -1), law("later", 2, -1)
+    added = with_bounds(finished(first + edited), completed(later), provenance())
+    for name, table in finished(first + later).items():
+        pd.testing.assert_frame_equal(added[name], table)
 
 
 def test_slopes_hold_the_other_keys_fixed_and_start_from_the_training_value():
@@ -92,5 +125,5 @@ def test_a_rate_passes_through_one_positive_point_of_each_series():
 
 
 def test_empty_tables_keep_their_columns():
-    tables = finish(pd.DataFrame(), {"delta": 0.05, "experiments": {}})
-    assert all(table.empty and "bound" in table for table in tables.values())
+    tables = finish({}, provenance())
+    assert all(table.empty and "experiment" in table for table in tables.values())

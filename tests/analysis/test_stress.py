@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import boundlab
-from boundlab.analysis.audit import verdicts
 from boundlab.analysis.tables import finish
+from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds import registry
 from boundlab.bounds.evaluate import run_rows
 from boundlab.bounds.norm_balls import maurer_2016
 from boundlab.bounds.stability import stability_gap
+from boundlab.bounds.targets import Reference, Trial
 from boundlab.data.sampling import training_rows
 from boundlab.data.sources import read
 from boundlab.learners.registry import learner_from
@@ -38,13 +38,17 @@ def plant():
 def cell_rows(config, dataset, model):
     data = read(config.datasets[dataset], STUDY.parent)
     learner = learner_from(config.models[model], data.task)
-    least = learner.population().minimum(data).objective
+    least = learner.population().minimum(data)
+    losses = learner.model_of(least.weights, data.task).on_examples(data)[0]
     for n in SIZES:
         runs = []
         for repeat in range(REPEATS):
             sample = Sample(training_rows("population", data.n, n, 1000 * n + repeat), None)
             ((_, run, seen),) = learner.runs(data, sample, (), repeat)
-            runs.append((run, replace(seen, excess=seen.test_objective - least)))
+            reference = Reference(losses.mean() - losses[sample.train].mean(), least.objective, least.gap)
+            runs.append(
+                Trial(run, replace(seen, excess=seen.test_objective - least.objective), repeat, reference)
+            )
         cell = {"experiment": "minimisers", "dataset": dataset, "model": model, "sampling": "population"}
         yield from (cell | {"n": n, "c": data.c} | row for row in run_rows(runs))
 
@@ -57,11 +61,11 @@ def tables():
         patch.setattr(registry, "_BOUNDS", built_in)
         plant()
         rows = [row for pair in PAIRS for row in cell_rows(config, *pair)]
-    return finish(pd.DataFrame(rows), config.model_dump())
+    return finish({"bounds": rows}, {"config": {"delta": config.delta}, "swept": {"minimisers": {"n": "n"}}})
 
 
 def test_exactly_the_planted_bounds_are_refuted(tables):
-    summary = verdicts(tables["audit"])
+    summary = verdicts(tables)
     refuted = summary[summary["verdict"] == "refuted"]
     assert set(refuted["bound"]) == {"small_in_probability", "small_in_mean", "too_fast"}
     assert (summary["status"] == "proved").sum() > 25
@@ -75,6 +79,6 @@ def test_the_false_rate_fails_at_the_largest_size_only_after_holding_at_the_smal
 
 
 def test_the_study_is_a_stress(tables):
-    closest = verdicts(tables["audit"]).set_index("bound")["closest"]
+    closest = verdicts(tables).set_index("bound")["closest"]
     assert closest["stability_gap"] < 2.5
     assert closest["stability_sgd_gap"] < 10

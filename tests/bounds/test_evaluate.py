@@ -1,7 +1,9 @@
 """Declaring a bound, and turning a cell's repeats into rows."""
 
+import itertools
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +11,12 @@ import pytest
 import boundlab
 from boundlab.bounds import registry
 from boundlab.bounds.evaluate import class_rows, run_rows
+from boundlab.bounds.targets import Reference, Trial
 from boundlab.errors import InputError
 from tests.bounds.records import chain_facts, class_facts, facts, observed, sgd_facts
 
 CLAIM = {"target": "gap", "status": "proved", "holds": "probability", "assumptions": "none", "name": "mine"}
+DRAWS = itertools.cycle([0.1, 0.2])
 
 
 @pytest.fixture(autouse=True)
@@ -46,16 +50,76 @@ def test_a_row_counts_violations_refusals_and_divergence():
         ("gap", None, 0.1, 0, math.log(10)),
         ("excess", None, 0.01, 0, math.log(10)),
         ("risk", None, 1.5, 1.4, math.log(10)),
-        ("error", None, 0.15, 0.1, 1),
+        ("error", None, 0.15, 0.1, 0.9),
         ("risk", "ramp", 0.7, 0.4, 1),
         ("gap", "ramp", 0.3, 0, 1),
+        ("error", "top_5_error", 0.7, 0.6, 0.5),
+        ("gap", "top_5_error", 0.1, 0, 0.4),
     ],
 )
 def test_like_is_compared_with_like(target, metric, seen, train, trivial):
-    run = facts(), observed(metrics={"train_ramp": 0.4, "test_ramp": 0.7})
-    row = row_of(lambda run: 2, [run], target=target, metric=metric)
+    metrics = {"train_ramp": 0.4, "test_ramp": 0.7, "train_top_5_error": 0.6, "test_top_5_error": 0.7}
+    row = row_of(lambda run: 2, [(facts(), observed(metrics=metrics))], target=target, metric=metric)
     assert [row["observed"], row["train"], row["trivial"]] == pytest.approx([seen, train, trivial])
-    assert row["vacuous"] == (trivial == 1)
+    assert row["vacuous"] == (trivial <= 1)
+
+
+@pytest.mark.parametrize("changes", [{}, {"c": 10**6}, {"task": "multilabel"}])
+def test_an_error_bound_no_better_than_guessing_is_vacuous(changes):
+    assert row_of(lambda run: 0.99999, [(facts(**changes), observed())], target="error")["vacuous"]
+
+
+def test_a_gap_bound_that_loses_to_the_sure_limit_is_vacuous():
+    run = facts(weight_norm=0.5, train_loss=2.2, train_objective=2.2), observed(test_objective=2.3)
+    row = row_of(lambda run: 1.0, [run])
+    assert row["trivial"] == pytest.approx(math.sqrt(2) * 0.5 + math.log(10) - 2.2)
+    assert row["vacuous"]
+
+
+def test_a_misspelt_metric_is_refused_and_an_absent_one_declined():
+    with pytest.raises(InputError, match="unknown metric 'top5_error'; did you mean 'top_5_error'"):
+        row_of(lambda run: 0, [(facts(), observed())], target="error", metric="top5_error")
+    row = run_rows([(facts(), observed())], [replace(registry.bound_of("mine"), metric="top_5_error")])[0]
+    assert row["skipped"] == "top_5_error is not measured for this model and data"
+
+
+@pytest.mark.parametrize(
+    ("function", "ceiling", "expected"),
+    [
+        (lambda run: 100 / run.n, None, 0.1),
+        (lambda run: 0.1 + run.optimisation_error, None, 0.1),
+        (lambda run: run.train_error, None, "it depends on the sample and declares no ceiling"),
+        (lambda run: next(DRAWS), None, "it depends on the sample and declares no ceiling"),
+        (lambda run: run.train_error, lambda run: 1, 1),
+        (lambda run: run.train_error, lambda run: run.train_error, "its ceiling depends on the sample"),
+        (lambda run: run.train_error, lambda run: 0.01, "it exceeds its own ceiling"),
+    ],
+)
+def test_equal_values_do_not_make_a_bound_constant(function, ceiling, expected):
+    runs = [Trial(facts(optimisation_error=1e-9), observed(), reference=Reference(0.0, 1.0, 0.0))] * 3
+    row = row_of(function, runs, holds="expectation", ceiling=ceiling)
+    assert row.get("ceiling", row.get("inexact")) == expected
+
+
+@pytest.mark.parametrize("target", ["gap", "excess", "risk", "error"])
+def test_what_a_loose_solver_can_explain_is_no_violation(target):
+    def violations(error):
+        return row_of(lambda run: 0.0, [(facts(optimisation_error=error), observed())], target=target)[
+            "violations"
+        ]
+
+    assert (violations(1e-12), violations(1e-2)) == (1, 0)
+
+
+@pytest.mark.parametrize(("best", "at_edge"), [(2, False), (4, True)])
+def test_a_choice_at_the_end_of_its_grid_is_flagged(best, at_edge):
+    row = row_of(lambda run, rho: abs(rho - best), [(facts(), observed())], grid={"rho": [1, 2, 4]})
+    assert (row["chosen"], row["grid_edge"]) == (f"rho={best}", at_edge)
+
+
+def test_the_margin_of_a_built_in_bound_is_flagged_too():
+    small, large = (run_rows([(facts(n=n), observed())], ["maurer_2016_margin"])[0] for n in (1, 10**6))
+    assert small["chosen"] == "rho=64" and small["grid_edge"] and not large["grid_edge"]
 
 
 def test_an_unobserved_target_has_no_violations():

@@ -1,7 +1,6 @@
 """The audit: can a bound's claim be refuted from its repeats? docs/audit.md explains it."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,8 +54,12 @@ def audit(bounds: pd.DataFrame, per_run: pd.Series, delta: float) -> tuple[pd.Da
 
 
 def _evidence(row: Row, level: float) -> Evidence:
-    values, scored = (np.array(row["per_run"][column], float) for column in ("value", "scored"))
-    return Evidence(values, scored, int(row["declined"] + row["diverged"]), level)
+    return Evidence(*_counted(row["per_run"], "in_cell"), int(row["declined"] + row["diverged"]), level)
+
+
+def _counted(per_run: Row, where: str) -> np.ndarray:
+    """The values and the scored observations, but of runs that share a sample only the one that is marked `where`."""
+    return np.array([per_run["value"], per_run["scored"]], float)[:, per_run.get(where, slice(None))]
 
 
 def _tested(row: Row, cells: int, delta: float) -> Row:
@@ -78,6 +81,7 @@ def _tested(row: Row, cells: int, delta: float) -> Row:
     approximate = min(outcome.get("p_approximate", math.nan) * cells + spent, 1.0)
     verdict = "suspect" if adjusted <= LEVEL or approximate <= LEVEL else "not refuted"
     return outcome | {
+        "repeats": len(evidence.values),
         "cells": cells,
         "p_adjusted": adjusted,
         "p_approximate": approximate,
@@ -89,24 +93,16 @@ def _tested(row: Row, cells: int, delta: float) -> Row:
 
 def _pooled(rows: pd.DataFrame) -> list[Row]:
     """For each series and bound with a small cell, all its runs as one more cell, whose swept columns are blank."""
-    pooled = []
+    pooled, cell = [], cell_columns("bounds", rows.drop(columns="per_run"))
     for _, group in rows.groupby(["dataset", "model", "bound"], sort=False, dropna=False):
-        if len(group) > 1 and (counts := group["repeats"]).min() < _FEW:
-            row: dict[str, Any] = group.iloc[0].to_dict()
-            row |= {
-                key: math.nan
-                for key in cell_columns("bounds", rows.drop(columns="per_run"))
-                if group[key].nunique() > 1
-            }
-            row |= {key: group[key].sum() for key in ("repeats", "declined", "diverged")}
-            row |= {key: np.average(group[key], weights=counts) for key in ("value", "observed")}
-            row |= {key: np.repeat(group[key].to_numpy(), counts) for key in ("floor", "ceiling")}
-            row["per_run"] = {
-                key: np.concatenate([each[key] for each in group["per_run"]]) for key in ("value", "scored")
-            }
-            row["n_test"], row["inexact"] = (
-                group["n_test"].min(skipna=False),
-                next(iter(group["inexact"].dropna()), None),
-            )
-            pooled.append(row | {"pooled": True})
+        if len(group) > 1 and group["repeats"].min() < _FEW:
+            runs = [_counted(each, "in_series") for each in group["per_run"]]
+            sizes = [each.shape[1] for each in runs]
+            row: Row = group.iloc[0].to_dict() | {key: math.nan for key in cell if group[key].nunique() > 1}
+            row |= {key: group[key].sum() for key in ("declined", "diverged")}
+            row |= {key: np.average(group[key], weights=group["repeats"]) for key in ("value", "observed")}
+            row |= {key: np.repeat(group[key].to_numpy(), sizes) for key in ("floor", "ceiling")}
+            row["per_run"] = dict(zip(("value", "scored"), np.hstack(runs), strict=True))
+            row["n_test"] = group["n_test"].min(skipna=False)
+            pooled.append(row | {"inexact": next(iter(group["inexact"].dropna()), None), "pooled": True})
     return pooled

@@ -62,7 +62,7 @@ def run_rows(
     trials = [Trial(*run) for run in runs]
     if not trials:
         return []
-    task = getattr(trials[0].run, "task", None)
+    task = getattr(trials[0].facts, "task", None)
     bounds = [each for each in selected(names) if each.target != "complexity" and task in (None, *each.tasks)]
     numbered = [
         trial._replace(repeat=place) if trial.repeat is None else trial for place, trial in enumerate(trials)

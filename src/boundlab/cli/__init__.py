@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boundlab.cli import inspect, looking, running, stress
+from boundlab.cli import compare, inspect, looking, running, stress
 from boundlab.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(running.init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(running.run)
 for command in (
+    compare.compare,
     inspect.inspect,
     looking.bounds,
     looking.check,

@@ -58,7 +58,7 @@ def read_table(folder: Path, name: str, provenance: Mapping[str, Any] | None = N
         return typed(name, pd.DataFrame(), swept)
     kinds = columns_of(name)
     text = [column for column in kinds if kinds[column] == TEXT]
-    text += [column for column in _worded(provenance) if column not in kinds]
+    text += _worded(provenance)
     try:
         table = pd.read_csv(
             path,

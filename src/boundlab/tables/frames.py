@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from boundlab.tables.schema import CELL, COUNT, FLAG, NUMBER, OF_SERIES, TEXT, columns_of
+from boundlab.tables.schema import CELL, CLASS, COUNT, FLAG, NUMBER, OF_SERIES, TEXT, columns_of
 
 Tables = dict[str, pd.DataFrame]
 
@@ -38,6 +38,14 @@ def _converted(column: pd.Series, kind: str | None) -> pd.Series:
         known = column.notna()
         return column.astype(bool) if known.all() else column.astype(bool).astype(object).where(known)
     if kind in (NUMBER, COUNT):
-        numbers = column.astype(float)
-        return numbers.astype("int64") if kind == COUNT and numbers.notna().all() else numbers
+        try:
+            numbers = column.astype(float)
+        except ValueError:
+            if (
+                column.name in CELL or column.name in CLASS
+            ):  # a user's learner may sweep words under such a name
+                return column
+            raise
+        whole = kind == COUNT and (numbers % 1 == 0).all()
+        return numbers.astype("int64") if whole else numbers
     return column if column.notna().any() else column.astype(float)
