@@ -6,8 +6,10 @@ of the gap are known, and a bound can be set to exactly the truth, which is the 
 
 import itertools
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +17,10 @@ from scipy import stats
 
 from boundlab.analysis.audit import LEVEL, audit
 from boundlab.bounds.evaluate import run_rows
-from boundlab.bounds.registry import bound_of
+from boundlab.bounds.registry import Bound, bound_of
 from boundlab.bounds.targets import Reference, Trial
 from boundlab.data.dataset import Dataset
+from boundlab.facts.run import Run
 from boundlab.learners.registry import learner_from
 from boundlab.models.observe import Sample
 from boundlab.tables.frames import typed
@@ -37,7 +40,7 @@ class Population:
     solver: dict = field(default_factory=dict)
 
     @cached_property
-    def samples(self):
+    def samples(self) -> tuple[np.ndarray, np.ndarray]:
         """Every sample as counts of the rows, and its probability."""
         rows = range(len(self.counts))
         drawn = itertools.combinations_with_replacement(rows, self.n)
@@ -45,7 +48,7 @@ class Population:
         chances = stats.multinomial.pmf(counts, self.n, np.divide(self.counts, sum(self.counts)))
         return counts, chances / chances.sum()
 
-    def trials(self, **solver):
+    def trials(self, **solver: float) -> list[Trial]:
         inputs, labels = np.repeat(self.inputs, self.counts), np.repeat(self.labels, self.counts)
         data = Dataset(inputs[:, None].astype(float), labels.astype(np.int32), "multiclass", ("0", "1"))
         learner = learner_from({"loss": "softmax", "lambda": self.lam, "solver": "exact"} | solver, data.task)
@@ -70,7 +73,7 @@ POPULATIONS = {
 }
 
 
-def claims(population):
+def claims(population: Population) -> list[Bound]:
     """Bounds on the minimiser: those at exactly the truth, and false ones below it."""
     chances, exact = population.samples[1], population.trials()
     gaps = np.array([trial.observed.test_objective - trial.run.train_objective for trial in exact])
@@ -80,7 +83,7 @@ def claims(population):
     scale = mean / float(chances @ [trial.run.mean_square_norm for trial in exact])
     base = replace(bound_of("stability_gap"), ceiling=None)
 
-    def claim(name, function, **changes):
+    def claim(name: str, function: Callable[[Run], float], **changes: Any) -> Bound:
         return replace(base, name=name, function=function, **changes)
 
     return [
@@ -95,7 +98,7 @@ def claims(population):
     ]
 
 
-def simulate(population, studies, seed=0):
+def simulate(population: Population, studies: int, seed: int = 0) -> pd.DataFrame:
     """For each claim, the share of studies with each verdict, and in which a plain t-test would reject."""
     bounds, trials, rng = (
         claims(population),

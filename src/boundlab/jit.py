@@ -50,7 +50,7 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], An
         finally:
             numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
         if options.get("cache", True) and is_jitted(compiled):
-            compiled._cache._cache_file.__class__ = _SharedCacheFile
+            compiled._cache._cache_file.__class__ = _SharedCacheFile  # type: ignore[attr-defined]
         return compiled
 
     return compile_lazily

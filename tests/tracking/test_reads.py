@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -80,3 +83,20 @@ def test_two_versions_of_one_file_never_hold(tmp_path):
         (tmp_path / "k.txt").write_text(content)
         reads.merge(record, {"k.txt": reads.state_of("k.txt", tmp_path)})
     assert not reads.hold(record, tmp_path)
+
+
+def test_what_a_library_reads_as_it_is_imported_is_no_input(tmp_path):
+    """matplotlib looks for its cache of fonts, and then writes it."""
+    program = (
+        "from pathlib import Path\nfrom boundlab.tracking import reads\n"
+        "def plug_in():\n    import matplotlib.font_manager\n    Path('k.txt').read_text()\n"
+        "with reads.recording(Path()) as read:\n    plug_in()\nprint(*read)"
+    )
+    (tmp_path / "k.txt").write_text("1")
+    (tmp_path / "main.py").write_text(program)
+    variables = os.environ | {"MPLCONFIGDIR": str(tmp_path / "new")}
+    done = subprocess.run(
+        [sys.executable, "main.py"], cwd=tmp_path, env=variables, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["k.txt"], done.stderr
+    assert list((tmp_path / "new").glob("fontlist*"))

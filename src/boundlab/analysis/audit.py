@@ -31,9 +31,9 @@ def audit(bounds: pd.DataFrame, per_run: pd.Series, delta: float) -> tuple[pd.Da
 
     `per_run` holds each row's columns of the table of values.
     """
-    claimed = bounds[bounds["status"].isin(CLAIMS) & bounds["value"].notna()]
+    claimed = bounds.assign(per_run=per_run)[bounds["status"].isin(CLAIMS) & bounds["value"].notna()]
     untested = pd.Series(_UNOBSERVED, claimed.index[claimed["observed"].isna()], object)
-    rows = claimed.drop(untested.index).assign(per_run=per_run)
+    rows = claimed.drop(untested.index)
     independent = rows["sampling"].isin(["population", ELSEWHERE])
     found = {}
     for place, row in rows[~independent].to_dict("index").items():
@@ -54,7 +54,8 @@ def audit(bounds: pd.DataFrame, per_run: pd.Series, delta: float) -> tuple[pd.Da
 
 
 def _evidence(row: Row, level: float) -> Evidence:
-    return Evidence(*_counted(row["per_run"], "in_cell"), int(row["declined"] + row["diverged"]), level)
+    values, scored = _counted(row["per_run"], "in_cell")
+    return Evidence(values, scored, int(row["declined"] + row["diverged"]), level)
 
 
 def _counted(per_run: Row, where: str) -> np.ndarray:

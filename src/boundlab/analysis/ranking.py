@@ -44,7 +44,9 @@ def _prediction(series: _Rows, swept: Sequence[str]) -> tuple[Row, list[Row]]:
     cells = [
         prediction.Runs(
             {key: str(series[key][place]) for key in swept},
-            *(np.array(runs[column]) for column in ("repeat", "value", "observed")),
+            np.array(runs["repeat"]),
+            np.array(runs["value"]),
+            np.array(runs["observed"]),
             series["n_test"][place],
         )
         for place, runs in enumerate(series["per_run"])

@@ -83,7 +83,9 @@ class Listed:
 
     def evaluated(self, bounds: Sequence[Bound]) -> Rows:
         """The rows of the tables, by name."""
-        bounds, rows, pooled = [self._aimed(bound) for bound in bounds], defaultdict(list), set()
+        bounds = [self._aimed(bound) for bound in bounds]
+        rows: Rows = defaultdict(list)
+        pooled: set[Any] = set()
         marks = {"caveats": " ".join(each["caveat"] for each in self._caveats) or None}
         for cell, members in self.cells:
             trials = [self._trial(place, repeat) for repeat, place in enumerate(members)]
@@ -134,7 +136,7 @@ class Listed:
             key: math.nan if value is pd.NA else value for key, value in record.items() if _is_number(value)
         }
         train, test = numbers["train_error"], numbers["test_error"]
-        facts = {"lam": record["lambda"]} if "lambda" in record else {}
+        facts: Row = {"lam": record["lambda"]} if "lambda" in record else {}
         facts |= {key: value for key, value in record.items() if key not in ("self", "subject")}
         fit = {"n": record["n"], "train_loss": train, "train_objective": train, "train_error": train}
         fit |= {"task": self._task} if self._task else {}
@@ -160,7 +162,12 @@ class Listed:
     def _run_row(self, place: int, trial: Trial) -> Row:
         """A column of the user's whose name our table needs for something else becomes `run.<name>`."""
         train, test = trial.facts.train_error, trial.observed.test_error
-        row = {"repeat": trial.repeat, "train_objective": train, "test_objective": test, "gap": test - train}
+        row: Row = {
+            "repeat": trial.repeat,
+            "train_objective": train,
+            "test_objective": test,
+            "gap": test - train,
+        }
         row |= {"excess": trial.observed.excess, "diverged": has_diverged(trial.facts, trial.observed)}
         ours = {*columns_of("runs"), "checkpoint"} - {"train_error", "test_error"}
         for key, value in self._records[place].items():

@@ -13,6 +13,7 @@ from boundlab.errors import InputError, unknown
 
 _REQUIRED = ("n", "train_error", "test_error")
 _MISSING = ("", "na", "n/a", "nan", "null", "none")
+_SHARE = "a share from 0 to 1 (divide a percentage by 100; for regression add a column `task` that says so)"
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -44,8 +45,7 @@ def checked_runs(given: Any) -> pd.DataFrame:
             if task_of(frame) == "regression":
                 numbers(name, lambda found: found >= 0, "a number that is not negative")
             else:
-                what = "a share from 0 to 1 (divide a percentage by 100; for regression add a column `task` that says so)"
-                numbers(name, lambda found: found.between(0, 1), what)
+                numbers(name, lambda found: found.between(0, 1), _SHARE)
     return frame
 
 

@@ -104,7 +104,7 @@ class Run(_Readable):
     """The names that were read, from this run or from a copy that `changed` made."""
 
     def __init__(self, *groups: Record, subject: Subject | None = None, **facts: Any) -> None:
-        known = {}
+        known: dict[str, Any] = {}
         for record in dict.fromkeys(
             [*(_HOMES[name] for name in facts if name in _HOMES), records.StudyFacts]
         ):

@@ -74,7 +74,7 @@ class EstimatorLearner(ForeignLearner):
     @classmethod
     def sweepable(cls, entry: dict[str, Any]) -> list[str]:
         """Each parameter, nested ones as in `svm__C`, bare or after `params.`."""
-        own = {key: entry[key] for key in ("estimator", "params") if key in entry}
+        own: dict[str, Any] = {key: entry[key] for key in ("estimator", "params") if key in entry}
         names = list(_built(own, "", ("fit",)).get_params())
         return [*super().sweepable(entry), *names, *(f"params.{name}" for name in names)]
 

@@ -108,7 +108,7 @@ class FunctionLearner(ForeignLearner):
     def fit(self, train: Train, rng: np.random.Generator) -> Any:
         fields = type(self).model_fields.items()
         given = {
-            field.alias: getattr(self, name)
+            str(field.alias): getattr(self, name)
             for name, field in fields
             if name.startswith("parameter_") and name in self.model_fields_set
         }

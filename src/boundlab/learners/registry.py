@@ -49,7 +49,9 @@ def learner(
 
     def register(defined: Any) -> Any:
         called, tasks = name or defined.__name__, (task,) if isinstance(task, str) else tuple(task)
-        if isinstance(defined, type):  # a `Learner`, which checks its own keys and knows its own cost
+        if isinstance(defined, type) and issubclass(
+            defined, Learner
+        ):  # it checks its own keys, and knows its cost
             defined.registered, defined.tasks = called, tasks
             _BUILT_IN[called] = defined
             return defined

@@ -50,5 +50,6 @@ class Train:
         """Such a copy with read-only arrays, so that one bound cannot change what the next one sees."""
         copy = self.alone()
         for part in (copy.data.features, getattr(copy.y, "values", copy.y)):
-            (part.data if sparse.issparse(part) else part).flags.writeable = False
+            array: Any = part.data if sparse.issparse(part) else part
+            array.flags.writeable = False
         return copy

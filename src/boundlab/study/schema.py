@@ -5,6 +5,8 @@ from typing import Any, Union
 from pydantic import create_model
 
 from boundlab.certificates.learner import CertifiedLearner
+from boundlab.learners.base import Learner
+from boundlab.learners.constrained import ConstrainedLearner
 from boundlab.learners.estimator import EstimatorLearner
 from boundlab.learners.structured import StructuredLearner
 from boundlab.learners.vector import VectorLearner
@@ -17,8 +19,8 @@ SCHEMA_FILE = PIPELINE / "workflow" / "schemas" / "study.schema.json"
 
 def schema() -> dict[str, Any]:
     users = create_model("UsersLearner", __config__={"extra": "allow"}, learner=(str, ...))
-    built_in = [VectorLearner, StructuredLearner, EstimatorLearner]
-    kinds = (*built_in, *map(CertifiedLearner.around, built_in), users)
+    built_in: list[type[Learner]] = [VectorLearner, StructuredLearner, EstimatorLearner]
+    kinds = (*built_in, *map(CertifiedLearner.around, built_in), ConstrainedLearner, users)
     models: Any = dict[str, Union[kinds]]  # type: ignore[valid-type]  # noqa: UP007
     return create_model("Study", __base__=Config, models=(models, {})).model_json_schema()
 

@@ -151,15 +151,18 @@ def _is_input(file: str, root: Path) -> bool:
 
 
 def _by_user(caller: FrameType, listing: bool) -> bool:
-    """Whether users' code stands between the recording and this event. Another thread may be working for it."""
+    """Whether users' code stands between the recording and this event. Another thread may be working for it.
+
+    What a library reads while it is being imported, such as a cache of fonts, is its own business.
+    """
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame is not caller:
         file = frame.f_code.co_filename
         if not is_library_file(file):
             return True
-        if listing and (
-            "importlib" in file or file.endswith("shutil.py")
-        ):  # searching for modules, or tidying up
+        importing = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+        searching_or_tidying = listing and ("importlib" in file or file.endswith("shutil.py"))
+        if importing or searching_or_tidying:
             return False
         frame = frame.f_back
     return frame is None

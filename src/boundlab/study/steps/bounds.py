@@ -47,7 +47,8 @@ def evaluated(
 ) -> Rows:
     """The rows of one experiment's cells, by table. `names` may hold bounds themselves, and `root` holds work/."""
     tables: Rows = defaultdict(list)
-    names, listed = None if names is None else list(names), set()
+    names = None if names is None else list(names)
+    listed: set[object] = set()
     for cell in cells:
         name = CellId(**cell["id"])
         measured: defaultdict[int, list[ClassFacts]] = defaultdict(list)
