@@ -13,7 +13,7 @@ from benchmarks.timing import best_seconds, table
 def main(results: Path = Path("results/default")) -> None:
     start = time.process_time()
     from boundlab.report import build
-    from boundlab.report.results import Results
+    from boundlab.report.results_view import ResultsView
 
     import_module("boundlab.report.canvas")
     imports = time.process_time() - start
@@ -21,7 +21,9 @@ def main(results: Path = Path("results/default")) -> None:
     for name, full in (("brief", False), ("full", True)):
         with TemporaryDirectory() as scratch:
             figures, out = Path(scratch, "figures"), Path(scratch, "out")
-            drawing = best_seconds(partial(build.draw_usual, Results.read(results), figures, full), repeats=1)
+            drawing = best_seconds(
+                partial(build.draw_usual, ResultsView.read(results), figures, full), repeats=1
+            )
             writing = best_seconds(partial(build.write_documents, results, [figures], out, full), repeats=1)
             rows.append(
                 {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from boundlab.analysis.tables import finish
 from boundlab.report.experiment import Experiment
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from boundlab.tables.files import write_tables
 from boundlab.tables.identity import tabled
 from boundlab.tables.schema import FORMAT
@@ -124,7 +124,7 @@ def write(folder, experiments, change=None, laws=None, caveats=()):
 
 def single(folder, sweep=None, change=None, laws=None, caveats=(), **more):
     return Experiment(
-        Results.read(write(folder, {"e": experiment(sweep, **more)}, change, laws, caveats)), "e"
+        ResultsView.read(write(folder, {"e": experiment(sweep, **more)}, change, laws, caveats)), "e"
     )
 
 

@@ -10,10 +10,12 @@ import pytest
 from boundlab.report import latex, macros, page, protocol
 from boundlab.report.build import build, draw_shaped, draw_usual, write_documents
 from boundlab.report.contents import gather
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from tests.report.studies import experiment, single, write
 
-RELEASED = Path(__file__).parents[1] / "released" / "684ceeb" / "results" / "kept"
+RELEASED = Path(__file__).parents[1] / "pipeline/released/684ceeb/results/kept"
+#: The names of the files that the release drew from those tables, and its number macros.
+DRAWN = Path(__file__).with_name("released")
 
 
 def contents_of(folder):
@@ -23,8 +25,8 @@ def contents_of(folder):
 @pytest.mark.slow
 def test_redrawing_in_another_process_gives_the_bytes_of_the_steps(tmp_path):
     tables = write(tmp_path / "tables", {"e": experiment({"passes": [1, 2]})}, laws=["tight"])
-    draw_usual(Results.read(tables), tmp_path / "usual", False)
-    draw_shaped(Results.read(tables), tmp_path / "shaped", "main", {"width": 2.5})
+    draw_usual(ResultsView.read(tables), tmp_path / "usual", False)
+    draw_shaped(ResultsView.read(tables), tmp_path / "shaped", "main", {"width": 2.5})
     stepwise = shutil.copytree(tables, tmp_path / "stepwise")
     write_documents(tables, [tmp_path / "usual", tmp_path / "shaped"], stepwise)
     shutil.copy(stepwise / "provenance.json", tables)
@@ -39,21 +41,15 @@ def test_redrawing_in_another_process_gives_the_bytes_of_the_steps(tmp_path):
 
 @pytest.mark.slow
 def test_the_releases_results_redraw_with_all_their_names_and_numbers(tmp_path):
-    folder = shutil.copytree(
-        RELEASED, tmp_path / "kept", ignore=shutil.ignore_patterns("figures", "latex", "*.html")
-    )
+    folder = shutil.copytree(RELEASED, tmp_path / "kept")
     before = contents_of(folder)
     build(folder)
     after = contents_of(folder)
     assert {name: after[name] for name in before} == before
-    assert set(contents_of(RELEASED)) <= set(after)
+    assert set(map(Path, (DRAWN / "names.txt").read_text().split())) <= set(after)
     old, new = (
-        dict(
-            re.findall(
-                r"^\\setresult\{(.*?)\}\{(.*)\}$", (each / "latex/numbers.tex").read_text(), re.MULTILINE
-            )
-        )
-        for each in (RELEASED, folder)
+        dict(re.findall(r"^\\setresult\{(.*?)\}\{(.*)\}$", (each / "numbers.tex").read_text(), re.MULTILINE))
+        for each in (DRAWN, folder / "latex")
     )
     assert len(old) > 100
     assert {key: new.get(key) for key in old} == old
@@ -86,7 +82,7 @@ def test_a_large_study_keeps_its_documents_small_and_says_what_is_missing(built,
     assert "more numbers than TeX can hold" in numbers
 
     monkeypatch.setattr(page, "CARRIED_BYTES", 1)
-    text = page.render(gather(Results.read(built), True, {}), built / "figures")
+    text = page.render(gather(ResultsView.read(built), True, {}), built / "figures")
     assert "data:application/pdf" not in text
     assert 'href="figures/sizes--gap--n.pdf"' in text
 

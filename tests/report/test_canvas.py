@@ -8,10 +8,10 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from boundlab.report import canvas, figures, theme
+from boundlab.report import canvas, selection, theme
 from boundlab.report.chart import Chart, Curve, Look, Panel
+from boundlab.report.figure_spec import FigureSpec
 from boundlab.report.shaped import shape
-from boundlab.report.spec import FigureSpec
 from tests.report.studies import AWKWARD, single
 from tests.report.test_charts import CLASSES
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def assert_legible(chart):
-    with matplotlib.style.context(["default", canvas.type_of(chart).rc]):
+    with matplotlib.style.context(["default", canvas.lettering_of(chart).rc]):
         figure = canvas.layout(chart)
         FigureCanvasAgg(figure).draw()
         texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
@@ -43,7 +43,7 @@ def assert_legible(chart):
     ids=["long names", "complexities", "all diverged"],
 )
 def test_text_stays_on_the_page_and_apart(tmp_path, settings):
-    charts = list(figures.select(single(tmp_path, **settings), True).charts.values())
+    charts = list(selection.select(single(tmp_path, **settings), True).charts.values())
     assert charts
     for chart in charts:
         assert_legible(chart)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from boundlab.report import figures, panel, theme
+from boundlab.report import drawing, theme
 from boundlab.report.chart import Look
+from boundlab.report.selection import select
 from tests.report.studies import diverge, single
 
 SIZES = {"n": [30, 100, 300, 1000]}
@@ -17,7 +18,7 @@ CLASSES = [
 
 
 def charts(folder, sweep=None, full=True, **more):
-    selection = figures.select(single(folder, sweep, **more), full)
+    selection = select(single(folder, sweep, **more), full)
     found = selection.further if full else selection.charts.values()
     return {"/".join(chart.name): chart for chart in found}
 
@@ -109,7 +110,7 @@ def test_diverged_runs_are_marked_and_counted(tmp_path):
 
 def test_a_gap_that_is_not_positive_is_flagged(tmp_path):
     chart = charts(tmp_path, SIZES, change=lambda run: {"gap": -0.01} if run["n"] == 1000 else None)["gap/n"]
-    assert any("negative" in entry.label for entry in panel.entries(chart.panels[0]))
+    assert any("negative" in entry.label for entry in drawing.entries(chart.panels[0]))
     assert "slope −1.00" in curves(chart)["sgd"].slope
 
 

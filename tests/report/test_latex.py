@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from boundlab.report.tex import escape
+from boundlab.report.latex_text import escape
 from tests.report.studies import AWKWARD
 
 pytestmark = [

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from boundlab.errors import InputError
 from boundlab.report import paper_tables
 from boundlab.report.chart import Maths
+from boundlab.report.figure_spec import FigureSpec
 from boundlab.report.plot import plot
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from boundlab.report.shaped import shape
-from boundlab.report.spec import FigureSpec
 from boundlab.study.plan import make_plan
 from boundlab.study.study import open_study
 from tests.report.studies import single
@@ -84,7 +84,7 @@ def test_its_table_has_the_figures_numbers_with_the_kinds_apart(results):
 
 def test_plot_draws_tables_from_memory_on_the_given_axes(results):
     ax = Figure().subplots()
-    in_memory = Results(results.provenance, {"bounds": results.tables["bounds"]})
+    in_memory = ResultsView(results.provenance, {"bounds": results.tables["bounds"]})
     assert plot(in_memory, "gap", "n", ax, bounds=["tight"], model="b") is ax
     lines = {line.get_label(): line.get_xydata() for line in ax.lines}
     np.testing.assert_allclose(

@@ -12,7 +12,7 @@ from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import Bound, bound_of
 from boundlab.errors import InputError
 from boundlab.notebook.trying import evaluator_of
-from boundlab.report import results as reported
+from boundlab.report.results_view import ResultsView
 from boundlab.study.steps.tables import write_results
 from boundlab.study.storage import atomic
 from boundlab.tables.files import read_provenance, read_tables
@@ -123,8 +123,8 @@ class Results:
         return target / "report.html"
 
     @property
-    def _reported(self) -> reported.Results:
-        return reported.Results(self.provenance, self._tables)
+    def _reported(self) -> ResultsView:
+        return ResultsView(self.provenance, self._tables)
 
     def __repr__(self) -> str:
         from boundlab.report import summary

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from boundlab.report import grid, words
+from boundlab.report import tabulation, words
 from boundlab.report.experiment import Experiment
-from boundlab.report.grid import Cell, Table
+from boundlab.report.tabulation import Field, Table
 
 UNLISTED = "the experiment's `bounds` does not list it"
 
@@ -75,18 +75,18 @@ def table(experiment: Experiment, found: list[dict[str, str]], entries: Mapping[
     """Bounds that have one of the page's `entries` link to it."""
     declared = experiment.results.declared
     columns = {
-        "bound": lambda row: Cell(
+        "bound": lambda row: Field(
             declared[row["bound"]]["label"], bound=row["bound"] if row["bound"] in entries else None
         ),
-        "on the": lambda row: Cell(declared[row["bound"]]["target"]),
-        "why not": grid.exact("reason"),
-        "where": grid.exact("where"),
+        "on the": lambda row: Field(declared[row["bound"]]["target"]),
+        "why not": tabulation.exact("reason"),
+        "where": tabulation.exact("where"),
     }
     rows = [row for row in found if row["reason"] != UNLISTED or row["bound"] in entries]
     caption = "A bound gives a reason in place of a number where one of its assumptions fails."
     if len(rows) < len(found):
         caption += " Only the bounds that the experiment lists under `bounds` were computed."
     title = "Bounds that gave no number, and why"
-    return grid.tabulated(
+    return tabulation.tabulated(
         (experiment.name, "skipped"), title, caption, pd.DataFrame(rows), columns, len(rows)
     )

@@ -7,8 +7,8 @@ from boundlab.report import absences, protocol, tightness, words
 from boundlab.report.chart import Chart
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import experiments_of
-from boundlab.report.figures import Selection
 from boundlab.report.readings import readings
+from boundlab.report.selection import Selection
 from boundlab.report.verdicts import Finding, Verdicts
 
 

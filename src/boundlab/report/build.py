@@ -9,15 +9,15 @@ from typing import Any
 
 from boundlab.report.chart import Chart
 from boundlab.report.experiment import experiments_of
-from boundlab.report.figures import select
-from boundlab.report.results import Results
+from boundlab.report.figure_spec import FigureSpec
+from boundlab.report.results_view import ResultsView
+from boundlab.report.selection import select
 from boundlab.report.shaped import shape
-from boundlab.report.spec import FigureSpec
 
 _INDEX = "index.json"
 
 
-def draw_usual(results: Results, out: Path, full: bool) -> None:
+def draw_usual(results: ResultsView, out: Path, full: bool) -> None:
     """Write the PDF and PNG files of every experiment to `out`, and list them in its index.json."""
     _save_index(
         out,
@@ -29,7 +29,7 @@ def draw_usual(results: Results, out: Path, full: bool) -> None:
     )
 
 
-def draw_shaped(results: Results, out: Path, name: str, spec: Mapping[str, Any]) -> None:
+def draw_shaped(results: ResultsView, out: Path, name: str, spec: Mapping[str, Any]) -> None:
     """The same for one entry of `figures:`."""
     shaped = shape(results, FigureSpec.model_validate(spec))
     _save_index(out, [_drawn(shaped.chart, out, name, str(shaped.spec.experiment)) | {"spec": spec}])
@@ -40,7 +40,7 @@ def write_documents(tables: Path, figures: list[Path], out: Path, full: bool = F
 
     It also writes provenance.json, with what `build` needs to draw the same figures again.
     """
-    results = Results.read(tables)
+    results = ResultsView.read(tables)
     asked = {"full": full, "figures": _write(results, figures, out, full)}
     stored = json.loads((tables / "provenance.json").read_bytes())
     _save(out / "provenance.json", _json(stored | {"report": asked}))
@@ -48,7 +48,7 @@ def write_documents(tables: Path, figures: list[Path], out: Path, full: bool = F
 
 def build(folder: Path, full: bool | None = None) -> None:
     """Redraw everything in a results folder from its tables and provenance.json, which stay as they are."""
-    results = Results.read(folder)
+    results = ResultsView.read(folder)
     # Results that do not say what was asked for come from a release that always wrote everything.
     asked = results.provenance.get("report", {"full": True, "figures": {}})
     full = asked["full"] if full is None else full
@@ -69,7 +69,7 @@ def _drawn(chart: Chart, out: Path, name: str, experiment: str) -> dict[str, Any
     return texts | {"bounds": chart.bounds, "width": width}
 
 
-def _write(results: Results, figures: list[Path], out: Path, full: bool) -> dict[str, Any]:
+def _write(results: ResultsView, figures: list[Path], out: Path, full: bool) -> dict[str, Any]:
     """Nothing in `out` changes until all is written, and other files there stay. Returns the entries of `figures:`."""
     from boundlab.report import latex, page, summary
     from boundlab.report.contents import gather

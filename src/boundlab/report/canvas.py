@@ -14,10 +14,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from boundlab.report import frame, legend
-from boundlab.report import panel as panels
+from boundlab.report import drawing, geometry, legend
 from boundlab.report.chart import Chart, Panel
-from boundlab.report.lettering import LEADING, Type
+from boundlab.report.lettering import LEADING, Lettering
 
 COLUMN = 3.25
 _RIGHT = 0.12
@@ -30,7 +29,7 @@ logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Box:
     """A panel's axes, from the figure's top left. `margin` and `under` are the room for its labels."""
 
     panel: Panel
@@ -45,7 +44,7 @@ class _Place:
 
 def save(chart: Chart, folder: Path, stem: str) -> float:
     """Write `stem`.pdf and `stem`.png, the same bytes on every call, and return the width in inches."""
-    with mpl.style.context(["default", type_of(chart).rc]):
+    with mpl.style.context(["default", lettering_of(chart).rc]):
         figure = layout(chart)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()
@@ -55,14 +54,14 @@ def save(chart: Chart, folder: Path, stem: str) -> float:
     return figure.get_figwidth()
 
 
-def type_of(chart: Chart) -> Type:
-    return Type(chart.sheet.font, chart.sheet.font_size)
+def lettering_of(chart: Chart) -> Lettering:
+    return Lettering(chart.sheet.font, chart.sheet.font_size)
 
 
 def layout(chart: Chart) -> Figure:
     """The chart as a figure, with one legend if that serves every panel."""
-    sheet, letters, count = chart.sheet, type_of(chart), len(chart.panels)
-    legends = [panels.entries(panel) if sheet.legend == "below" else [] for panel in chart.panels]
+    sheet, letters, count = chart.sheet, lettering_of(chart), len(chart.panels)
+    legends = [drawing.entries(panel) if sheet.legend == "below" else [] for panel in chart.panels]
     shared = legend.merged(legends)
     across = 3 if shared is not None and count in (3, 5, 6) else min(2, count)
     width = sheet.width or COLUMN * min(2, across)
@@ -80,7 +79,7 @@ def layout(chart: Chart) -> Figure:
     legend.draw(letters, figure, lines)
     for at in places:
         axes = figure.add_axes((at.left / width, 1 - at.bottom / depth, at.wide / width, at.high / depth))
-        panels.draw(letters, axes, at.panel, at.wide)
+        drawing.draw(letters, axes, at.panel, at.wide)
         x_label = letters.fitted(at.panel.x_label, at.wide + 2 * _RIGHT, letters.size, 1)
         y_label = _y_label(letters, at.panel, at.high)
         axes.set_title(at.title, linespacing=LEADING, **letters.keywords(at.title))
@@ -90,7 +89,7 @@ def layout(chart: Chart) -> Figure:
         axes.yaxis.set_label_coords(-(at.margin - 0.03) / at.wide, 0.5)
         if sheet.legend == "inside":
             options = {"fontsize": letters.small, "framealpha": 0.9, "edgecolor": "none", "labelspacing": 0.3}
-            legend.inside(letters, axes, panels.entries(at.panel), **options)
+            legend.inside(letters, axes, drawing.entries(at.panel), **options)
     return figure
 
 
@@ -101,12 +100,12 @@ def _arranged(
     width: float,
     across: int,
     high: float,
-) -> tuple[list[_Place], list[legend.Line], float]:
+) -> tuple[list[_Box], list[legend.Line], float]:
     """The places of the axes and of the legends' entries, and the figure's height."""
-    letters, cell = type_of(chart), width / across
+    letters, cell = lettering_of(chart), width / across
     margin = max(_room_left(letters, panel, high) for panel in chart.panels)
     wide = max(0.3, cell - margin - _RIGHT)
-    places: list[_Place] = []
+    places: list[_Box] = []
     lines: list[legend.Line] = []
     depth = 0.0
     for first in range(0, len(legends), across):
@@ -116,7 +115,7 @@ def _arranged(
         depth += 0.08 + 0.165 * letters.scale * rows + high
         under = max(_room_under(letters, panel, wide) for panel in row)
         for column, (panel, title) in enumerate(zip(row, titles, strict=True)):
-            places.append(_Place(panel, title, column * cell + margin, depth, wide, high, margin, under))
+            places.append(_Box(panel, title, column * cell + margin, depth, wide, high, margin, under))
             if shared is None:
                 left, room = column * cell + _INDENT, cell - _INDENT - _RIGHT
                 lines += legend.column(letters, legends[first + column], left, depth + under, room)
@@ -127,18 +126,20 @@ def _arranged(
     return places, lines, depth
 
 
-def _y_label(letters: Type, panel: Panel, high: float) -> str:
+def _y_label(letters: Lettering, panel: Panel, high: float) -> str:
     return letters.fitted(panel.y_label, high + 0.12, letters.size, 2)
 
 
-def _room_left(letters: Type, panel: Panel, high: float) -> float:
+def _room_left(letters: Lettering, panel: Panel, high: float) -> float:
     """The width of the axis label and the tick labels."""
-    numbers = max((letters.width(label, letters.small) for label in frame.vertical(panel).labels), default=0)
+    numbers = max(
+        (letters.width(label, letters.small) for label in geometry.vertical(panel).labels), default=0
+    )
     rows = _y_label(letters, panel, high).count("\n") + bool(panel.y_label)
     return 0.17 + 1.1 * numbers + 0.145 * letters.scale * rows
 
 
-def _room_under(letters: Type, panel: Panel, width: float) -> float:
+def _room_under(letters: Lettering, panel: Panel, width: float) -> float:
     """The height of the tick labels and the axis label."""
-    extra = max((label.count("\n") for label in panels.category_labels(letters, panel, width)), default=0)
+    extra = max((label.count("\n") for label in drawing.category_labels(letters, panel, width)), default=0)
     return 0.42 * letters.scale + letters.line * (extra - (not panel.x_label))

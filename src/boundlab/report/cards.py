@@ -17,7 +17,7 @@ _MOST_PLACES = 8
 
 
 @dataclass(frozen=True)
-class Line:
+class Standing:
     """A row of the table. Only what is drawn has a pen. A tag is a word and whether it is alarming."""
 
     label: str
@@ -34,9 +34,9 @@ class Place:
     name: str
     short_name: str
     position: float | None
-    observed: list[Line]
-    groups: dict[str, list[Line]]
-    folded: dict[str, list[Line]]
+    observed: list[Standing]
+    groups: dict[str, list[Standing]]
+    folded: dict[str, list[Standing]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def card(comparison: Comparison, verdicts: Verdicts, is_drawn: bool) -> Card:
         short_name = words.exact(x) if comparison.view.axis else comparison.view.place(x)
         groups, folded = _grouped(comparison, x, names, slopes, verdicts)
         observed = [
-            Line(
+            Standing(
                 label=curve.label,
                 value=words.number(next(iter(curve.y[curve.x == x]), math.nan)),
                 slope=slopes[curve.label].partition(" [")[0],
@@ -72,18 +72,18 @@ def card(comparison: Comparison, verdicts: Verdicts, is_drawn: bool) -> Card:
 
 def _grouped(
     comparison: Comparison, x: float, drawn: Collection[str], slopes: dict[str, str], verdicts: Verdicts
-) -> tuple[dict[str, list[Line]], dict[str, list[Line]]]:
+) -> tuple[dict[str, list[Standing]], dict[str, list[Standing]]]:
     """Like with like, tightest first. What is vacuous or no bound is folded away, unless it is drawn or the user's."""
     experiment, here = comparison.experiment, comparison.at[x]
     delta = experiment.results.config["delta"]
     headings = {holds: f"Bounds {words.holds(holds, delta)}" for holds in HOLDS}
-    groups: dict[str, list[Line]] = {heading: [] for heading in [*headings.values(), "Not bounds"]}
-    folded: dict[str, list[Line]] = {"Vacuous here": [], "Rates and estimates, which are not bounds": []}
+    groups: dict[str, list[Standing]] = {heading: [] for heading in [*headings.values(), "Not bounds"]}
+    folded: dict[str, list[Standing]] = {"Vacuous here": [], "Rates and estimates, which are not bounds": []}
     winners = [tightest(here, holds, verdicts.doubted) for holds in HOLDS]
     alone = {found[0].name for found in winners if len(found) == 1}
     for reading in here:
         is_open = reading.name in drawn or reading.is_own or (reading.is_claim and not reading.is_vacuous)
-        line = Line(
+        line = Standing(
             label=reading.label,
             value=words.number(reading.value),
             ratio=words.times(reading.ratio) if reading.bound["status"] != "rate" else "",
@@ -97,7 +97,7 @@ def _grouped(
         else:
             list(folded.values())[not reading.is_claim].append(line)
     groups["No number here"] = [
-        Line(
+        Standing(
             experiment.results.label(name),
             words.MISSING,
             bound=name,

@@ -14,8 +14,8 @@ from boundlab.report.chart import Chart, Curve, Look, Panel
 from boundlab.report.charts import curves as made
 from boundlab.report.charts.curves import column_of
 from boundlab.report.experiment import Experiment, View, groups, side_by_side
+from boundlab.report.figure_spec import OBSERVED
 from boundlab.report.readings import Reading, are_tied, readings
-from boundlab.report.spec import OBSERVED
 
 _MOST_BOUNDS, _USEFUL_BOUNDS = 8, 6
 #: A further swept key gets a comparison for each of its values while they number at most this.

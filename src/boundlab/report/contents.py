@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from boundlab.report import paper_tables, protocol, tables, words
+from boundlab.report import paper_tables, protocol, study_tables, words
 from boundlab.report.answer import Answer, answer
 from boundlab.report.experiment import Experiment, experiments_of
-from boundlab.report.figures import Selection, select
-from boundlab.report.grid import Table
-from boundlab.report.results import Results
+from boundlab.report.figure_spec import FigureSpec
+from boundlab.report.results_view import ResultsView
+from boundlab.report.selection import Selection, select
 from boundlab.report.shaped import Shaped, shape
-from boundlab.report.spec import FigureSpec
+from boundlab.report.tabulation import Table
 from boundlab.report.verdicts import Verdicts
 
 #: A table's rows, and the share of all experiments together: these keep a large study's page small.
@@ -51,7 +51,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Contents:
-    results: Results
+    results: ResultsView
     full: bool
     verdicts: Verdicts
     answer: Answer
@@ -61,7 +61,7 @@ class Contents:
     sections: list[Section]
 
 
-def gather(results: Results, full: bool, figures: Mapping[str, FigureSpec]) -> Contents:
+def gather(results: ResultsView, full: bool, figures: Mapping[str, FigureSpec]) -> Contents:
     experiments, verdicts = experiments_of(results), Verdicts(results)
     shaped = {name: shape(results, spec) for name, spec in figures.items()}
     most = max(_LEAST_ROWS, min(_MOST_ROWS, _SHARED_ROWS // len(experiments)))
@@ -70,7 +70,7 @@ def gather(results: Results, full: bool, figures: Mapping[str, FigureSpec]) -> C
             selection=select(experiment, full),
             shaped={name: each for name, each in shaped.items() if each.spec.experiment == experiment.name},
             protocol=protocol.experiment(experiment),
-            tables=tables.experiment_tables(experiment, most, full),
+            tables=study_tables.experiment_tables(experiment, most, full),
         )
         for experiment in experiments
     ]
@@ -80,7 +80,7 @@ def gather(results: Results, full: bool, figures: Mapping[str, FigureSpec]) -> C
         verdicts=verdicts,
         answer=answer(verdicts, [section.selection for section in sections]),
         protocol=protocol.study(results),
-        audit=tables.audit_table(verdicts),
-        data=tables.data_table(results),
+        audit=study_tables.audit_table(verdicts),
+        data=study_tables.data_table(results),
         sections=sections,
     )

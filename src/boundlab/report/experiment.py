@@ -11,8 +11,8 @@ import pandas as pd
 from boundlab.analysis.audit import ELSEWHERE
 from boundlab.report import words
 from boundlab.report.chart import Curve, Panel, batches
-from boundlab.report.results import Results
-from boundlab.report.spec import written
+from boundlab.report.figure_spec import written
+from boundlab.report.results_view import ResultsView
 from boundlab.tables.identity import tabled
 
 _MOST_CATEGORIES = 4
@@ -54,7 +54,7 @@ class View:
 class Experiment:
     """All of an experiment, or the rows in which each column of `where` has one of the values written there."""
 
-    results: Results
+    results: ResultsView
     name: str
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
@@ -154,5 +154,5 @@ def groups(rows: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, pd.Data
         yield words.settings((key, group[key].iloc[0]) for key in by), group
 
 
-def experiments_of(results: Results) -> list[Experiment]:
+def experiments_of(results: ResultsView) -> list[Experiment]:
     return [Experiment(results, name) for name in results.config["experiments"]]

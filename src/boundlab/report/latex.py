@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from boundlab.report import macros, words
 from boundlab.report.contents import Contents
-from boundlab.report.grid import Table
-from boundlab.report.tex import escape
+from boundlab.report.latex_text import escape
+from boundlab.report.tabulation import Table
 
 _PAGE_ROWS = 40
 #: In ems of ten-point type: a column of 3.25 inches, and the room between a table's columns.

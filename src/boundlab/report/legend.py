@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from boundlab.report.chart import Maths
-from boundlab.report.lettering import Type
+from boundlab.report.lettering import Lettering
 
 _HANDLE = 0.34
 _GUTTER = 0.12
@@ -46,7 +46,7 @@ def merged(legends: list[list[Entry]]) -> list[Entry] | None:
     return entries
 
 
-def column(letters: Type, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
+def column(letters: Lettering, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
     """The entries one under another, in `room` inches."""
     lines = []
     for entry in entries:
@@ -58,7 +58,7 @@ def column(letters: Type, entries: list[Entry], left: float, top: float, room: f
     return lines
 
 
-def columns(letters: Type, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
+def columns(letters: Lettering, entries: list[Entry], left: float, top: float, room: float) -> list[Line]:
     """The entries in as few rows as fit, centred."""
     needs = [_HANDLE + _GUTTER + letters.width(entry.label, letters.small) for entry in entries]
     for rows in range(1, len(entries) + 1):
@@ -75,7 +75,7 @@ def columns(letters: Type, entries: list[Entry], left: float, top: float, room: 
     return []
 
 
-def draw(letters: Type, figure: Figure, lines: list[Line]) -> None:
+def draw(letters: Lettering, figure: Figure, lines: list[Line]) -> None:
     inches = figure.dpi_scale_trans
     for line in lines:
         middle = figure.get_figheight() - line.top - letters.line / 2
@@ -96,7 +96,7 @@ def draw(letters: Type, figure: Figure, lines: list[Line]) -> None:
                 )
 
 
-def inside(letters: Type, axes: Axes, entries: list[Entry], **options: Any) -> None:
+def inside(letters: Lettering, axes: Axes, entries: list[Entry], **options: Any) -> None:
     """Matplotlib's own legend, in the emptiest corner."""
     labels = [f"{entry.label}, {entry.slope}" if entry.slope else entry.label for entry in entries]
     legend = axes.legend([Line2D([], [], **entry.style) for entry in entries], labels, **options)

@@ -24,7 +24,7 @@ _FONTS = {
 
 
 @dataclass(frozen=True)
-class Type:
+class Lettering:
     """`size` is that of axis labels, in points."""
 
     font: str = "serif"

@@ -8,14 +8,14 @@ from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
 from boundlab.report.experiment import Experiment, experiments_of
-from boundlab.report.results import CLASS, Results
-from boundlab.report.tables import OBSERVED, cell_means
+from boundlab.report.results_view import CLASS, ResultsView
+from boundlab.report.study_tables import OBSERVED, cell_means
 
 #: TeX's memory for names is finite.
 MOST = 20_000
 
 
-def numbers(results: Results) -> Iterator[tuple[str, str]]:
+def numbers(results: ResultsView) -> Iterator[tuple[str, str]]:
     """Keys and their text: the study's first, then summaries, then single cells."""
     experiments = experiments_of(results)
     yield "delta", words.exact(results.config["delta"])

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from boundlab.report import absences, cards, latex, mathml, paper_tables, sketch, words
 from boundlab.report.comparison import Comparison, look_of
 from boundlab.report.contents import Contents, Section
-from boundlab.report.grid import Table
+from boundlab.report.tabulation import Table
 
 #: Past this many bytes, files are linked rather than carried.
 CARRIED_BYTES = 4_000_000

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from boundlab.bounds.registry import HOLDS
-from boundlab.report import grid, words
+from boundlab.report import tabulation, words
 from boundlab.report.chart import Curve
 from boundlab.report.comparison import Comparison
-from boundlab.report.grid import Cell, Table
 from boundlab.report.readings import Reading
+from boundlab.report.tabulation import Field, Table
 
 _MOST_COLUMNS = 3
 
@@ -20,7 +20,7 @@ def short(
     """The bounds that each comparison's panel draws, under their labels there, at a few places of the first."""
     first = comparisons[0]
     places = words.spread_out(sorted(set(first.view.rows["x"])), _MOST_COLUMNS)
-    rows: list[list[Cell]] = []
+    rows: list[list[Field]] = []
     groups: dict[int, str] = {}
     for each, drawn in zip(comparisons, curves, strict=True):
         if each.view.categories != first.view.categories:
@@ -31,13 +31,13 @@ def short(
             seen = dict(zip(curve.x, curve.y, strict=True))
             label = f"Observed {words.short_target(each.target, each.metric)}"
             rows.append(
-                [Cell(label), *(grid.sortable(words.number(seen.get(x)), seen.get(x)) for x in places)]
+                [Field(label), *(tabulation.sortable(words.number(seen.get(x)), seen.get(x)) for x in places)]
             )
         for heading, members in _kinds(each, drawn).items():
             groups[len(rows)] = ", ".join(filter(None, [groups.get(len(rows)), heading]))
             for curve in members:
                 values = each.values[curve.bound or ""]
-                rows.append([Cell(curve.label), *(_cell(values.get(x), ratio) for x in places)])
+                rows.append([Field(curve.label), *(_field(values.get(x), ratio) for x in places)])
     axis = first.view.axis
     headings = [
         words.symbol(axis) if axis else "",
@@ -62,11 +62,11 @@ def _kinds(comparison: Comparison, curves: Sequence[Curve]) -> Mapping[str, list
     return {heading: members for heading, members in kinds.items() if members}
 
 
-def _cell(reading: Reading | None, ratio: bool) -> Cell:
+def _field(reading: Reading | None, ratio: bool) -> Field:
     if reading is None:
-        return Cell(words.MISSING)
+        return Field(words.MISSING)
     text = words.times(reading.ratio) if ratio else words.number(reading.value)
-    return grid.sortable("†" * reading.is_vacuous + text, reading.ratio if ratio else reading.value)
+    return tabulation.sortable("†" * reading.is_vacuous + text, reading.ratio if ratio else reading.value)
 
 
 def long(name: str, comparisons: Sequence[Comparison]) -> Table | None:
@@ -79,5 +79,5 @@ def long(name: str, comparisons: Sequence[Comparison]) -> Table | None:
     ]
     sweep = comparisons[0].experiment.sweep
     keys = ["dataset", "model", "n", *sweep, "target", "metric", "bound", "label", "status", "holds"]
-    columns = {key: grid.exact(key) for key in [*keys, "value", "observed", "ratio", "vacuous"]}
-    return grid.tabulated((name,), "", "", pd.DataFrame(records), columns, len(records))
+    columns = {key: tabulation.exact(key) for key in [*keys, "value", "observed", "ratio", "vacuous"]}
+    return tabulation.tabulated((name,), "", "", pd.DataFrame(records), columns, len(records))

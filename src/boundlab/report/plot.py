@@ -7,16 +7,15 @@ from matplotlib.axes import Axes
 from pydantic import ValidationError
 
 from boundlab.errors import InputError, first_problem
-from boundlab.report import legend
-from boundlab.report import panel as panels
-from boundlab.report.lettering import Type
-from boundlab.report.results import Results
+from boundlab.report import drawing, legend
+from boundlab.report.figure_spec import FigureSpec
+from boundlab.report.lettering import Lettering
+from boundlab.report.results_view import ResultsView
 from boundlab.report.shaped import shape
-from boundlab.report.spec import FigureSpec
 
 
 def plot(
-    results: Results, target: str | None = None, x: str | None = None, ax: Axes | None = None, **keys: Any
+    results: ResultsView, target: str | None = None, x: str | None = None, ax: Axes | None = None, **keys: Any
 ) -> Axes:
     """Draw bounds against what they bound, and return the axes.
 
@@ -40,8 +39,8 @@ def plot(
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
-    letters = Type("sans", rcParams["font.size"])
-    panels.draw(letters, ax, panel, ax.bbox.width / ax.figure.dpi)
+    letters = Lettering("sans", rcParams["font.size"])
+    drawing.draw(letters, ax, panel, ax.bbox.width / ax.figure.dpi)
     for write, text in (
         (ax.set_title, panel.title),
         (ax.set_xlabel, panel.x_label),
@@ -49,5 +48,5 @@ def plot(
     ):
         write(text, **letters.keywords(text))
     if spec.legend:
-        legend.inside(letters, ax, panels.entries(panel), fontsize="small")
+        legend.inside(letters, ax, drawing.entries(panel), fontsize="small")
     return ax

@@ -4,7 +4,7 @@ from typing import Any
 
 from boundlab.report import words
 from boundlab.report.experiment import Experiment
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from boundlab.tables.identity import tabled
 
 _SAMPLING = {
@@ -24,7 +24,7 @@ _PENALTIES = {
 _DESCRIBED = ("loss", "base", "k", "penalty", "p", "lambda", "solver", "step", "passes", "average")
 
 
-def study(results: Results) -> str:
+def study(results: ResultsView) -> str:
     """What all experiments share: the data, δ and the seed."""
     config = results.config
     delta = f"Bounds that hold with high probability are evaluated at δ = {config['delta']:g}."
@@ -112,7 +112,7 @@ def _many(values: list[Any]) -> str:
     return f"{len(values):,} values from {words.exact(values[0])} to {words.exact(values[-1])}"
 
 
-def _dataset(results: Results, name: str) -> str:
+def _dataset(results: ResultsView, name: str) -> str:
     """A data set whose size is swept has no one size to state."""
     experiments = [each for each in results.config["experiments"].values() if name in each["datasets"]]
     swept = {key.removeprefix("params.") for each in experiments for key in each["sweep"] if key != "n"}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 
 #: Values that differ by less than this share are tied.
 _TIE = 1e-3
@@ -71,7 +71,7 @@ class Reading:
         return self.observed - self.value if self.is_below else 0.0
 
 
-def readings(results: Results, rows: pd.DataFrame) -> list[Reading]:
+def readings(results: ResultsView, rows: pd.DataFrame) -> list[Reading]:
     """The rows that have a number, smallest first."""
     records = rows.dropna(subset="value").sort_values("value", kind="stable").to_dict("records")
     return [Reading(results.declared[row["bound"]], row) for row in records]

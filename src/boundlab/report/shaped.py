@@ -13,9 +13,9 @@ from boundlab.report.charts import complexity
 from boundlab.report.charts.curves import spans
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import Experiment
-from boundlab.report.figures import main_axis
-from boundlab.report.results import Results
-from boundlab.report.spec import OBSERVED, FigureSpec, resolved
+from boundlab.report.figure_spec import OBSERVED, FigureSpec, resolved
+from boundlab.report.results_view import ResultsView
+from boundlab.report.selection import main_axis
 
 MOST_PANELS = 12
 _OBSERVED_IN = {"gap": "gap", "excess": "excess", "risk": "test_loss", "error": "test_error"}
@@ -31,7 +31,7 @@ class Shaped:
     warnings: list[str]
 
 
-def shape(results: Results, spec: FigureSpec) -> Shaped:
+def shape(results: ResultsView, spec: FigureSpec) -> Shaped:
     spec = resolved(spec, results.config, list(results.declared.values()))
     whole = Experiment(results, str(spec.experiment))
     experiment = replace(whole, where={whole.column(key): values for key, values in spec.where.items()})

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundlab.report import frame, theme, ticks
+from boundlab.report import geometry, theme, ticks
 from boundlab.report.chart import Curve, Look, Panel
-from boundlab.report.frame import Axis
+from boundlab.report.geometry import Axis
 from boundlab.report.words import number
 
 _MOST_MARKERS = 24
@@ -59,9 +59,9 @@ def pen(look: Look) -> Pen:
 
 
 def sketch(panel: Panel) -> Sketch:
-    across, up = frame.horizontal(panel), frame.vertical(panel)
+    across, up = geometry.horizontal(panel), geometry.vertical(panel)
     shade = ""
-    if (edge := frame.shade(panel, across, up)) is not None:
+    if (edge := geometry.shade(panel, across, up)) is not None:
         shade = _path([*rightward(across, edge[0]), 100, 0], [*_downward(up, edge[1]), 0, 0]) + "Z"
     return Sketch(
         panel=panel,
@@ -70,8 +70,8 @@ def sketch(panel: Panel) -> Sketch:
         y_ticks=list(zip(_downward(up, np.array(up.places)), up.labels, strict=True)),
         shade=shade,
         marks=[(rightward(across, np.array([mark.x]))[0], mark.label) for mark in panel.marks],
-        strokes=[_stroke(panel, curve, across, up) for curve in frame.placed(panel)],
-        flags={flag: frame.FLAGS[flag] for flag in frame.flags(panel)},
+        strokes=[_stroke(panel, curve, across, up) for curve in geometry.placed(panel)],
+        flags={flag: geometry.FLAGS[flag] for flag in geometry.flags(panel)},
     )
 
 
@@ -100,7 +100,7 @@ def _stroke(panel: Panel, curve: Curve, across: Axis, up: Axis) -> Stroke:
                 lower, upper = (_end(curve, end, part, up) for end in curve.band)
                 band += _path(x + x[::-1], lower + upper[::-1]) + "Z"
     if curve.band is not None:
-        alone = np.flatnonzero(frame.unjoined(panel, shown))
+        alone = np.flatnonzero(geometry.unjoined(panel, shown))
         ends = zip(
             rightward(across, curve.x[alone]), *(_end(curve, x, alone, up) for x in curve.band), strict=True
         )
@@ -109,8 +109,8 @@ def _stroke(panel: Panel, curve: Curve, across: Axis, up: Axis) -> Stroke:
         places = places[:: len(places) // 8]
     x, y = curve.x[places], curve.y[places]
     flags = [
-        (place, 100 * (1 - frame.flag_height(panel, flag)), flag)
-        for flag, where in frame.flagged(panel, curve).items()
+        (place, 100 * (1 - geometry.flag_height(panel, flag)), flag)
+        for flag, where in geometry.flagged(panel, curve).items()
         for place in rightward(across, where)
     ]
     points = list(zip(rightward(across, x), _downward(up, y), map(number, y), strict=True))

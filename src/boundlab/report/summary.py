@@ -6,18 +6,18 @@ from markupsafe import Markup
 
 from boundlab.report import protocol, tightness, words
 from boundlab.report.contents import Contents, gather
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from boundlab.report.verdicts import Finding
 
 MOST_LINES = 16
 _WIDTH = 118
 
 
-def text(results: Results) -> str:
+def text(results: ResultsView) -> str:
     return written(gather(results, False, {}))
 
 
-def html(results: Results) -> str:
+def html(results: ResultsView) -> str:
     """A fragment that takes its colours and type from the page around it."""
     contents = gather(results, False, {})
     item = Markup('<li style="margin:.3em 0">{}<strong>{}</strong> {}</li>')

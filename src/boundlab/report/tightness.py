@@ -8,13 +8,13 @@ from boundlab.report import words
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import Experiment
 from boundlab.report.readings import Reading, are_tied, tightest
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 from boundlab.report.verdicts import Verdicts
 
 _OTHER = "other"
 
 
-def setting(results: Results, row: Mapping[str, Any]) -> str:
+def setting(results: ResultsView, row: Mapping[str, Any]) -> str:
     """Such as "at n = 100", or "for sgd on digits at n = 100" where the study has other models and data."""
     experiments = results.config["experiments"]
     keys = dict.fromkeys(["n", *Experiment(results, row["experiment"]).sweep])

@@ -13,7 +13,7 @@ from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
 from boundlab.report.experiment import groups
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 
 _VERDICTS = ("refuted", "suspect", "not refuted", "never tested")
 _MOST_CAVEATS = 8
@@ -31,7 +31,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Verdicts:
-    results: Results
+    results: ResultsView
 
     @cached_property
     def claims(self) -> pd.DataFrame:

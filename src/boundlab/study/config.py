@@ -11,7 +11,7 @@ from boundlab.complexity.spec import ComplexitySpec
 from boundlab.data.sampling import Sampling
 from boundlab.data.spec import DataSpec
 from boundlab.errors import InputError, unknown
-from boundlab.report.spec import FigureSpec
+from boundlab.report.figure_spec import FigureSpec
 from boundlab.settings import Settings
 
 MAX_CELLS = 100_000

@@ -7,7 +7,7 @@ from typing import Any
 
 from boundlab.bounds.registry import selected
 from boundlab.learners.registry import check_keys
-from boundlab.report.spec import check_figures
+from boundlab.report.figure_spec import check_figures
 from boundlab.study.config import Config, check_references
 from boundlab.study.definitions import defined_by, estimator
 from boundlab.study.job import Defined

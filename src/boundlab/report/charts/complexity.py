@@ -12,7 +12,7 @@ from boundlab.report.charts import curves as made
 from boundlab.report.charts.curves import column_of
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import Experiment, View, groups, side_by_side
-from boundlab.report.results import CLASS
+from boundlab.report.results_view import CLASS
 
 _MOST_CURVES = 6
 

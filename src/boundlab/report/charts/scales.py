@@ -9,7 +9,7 @@ from boundlab.report.chart import Chart, Curve, Look, Mark, Panel
 from boundlab.report.charts.complexity import axes_of, estimate_curve
 from boundlab.report.charts.curves import column_of, with_slope
 from boundlab.report.experiment import Experiment, View, groups
-from boundlab.report.results import CLASS
+from boundlab.report.results_view import CLASS
 
 
 def charts(experiment: Experiment) -> Iterator[Chart]:

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.report.build import draw_shaped, draw_usual
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 
 
 def run(
     folder: Path, tables: str, full: bool = False, name: str = "", spec: dict[str, Any] | None = None
 ) -> None:
-    results = Results.read(Path(tables))
+    results = ResultsView.read(Path(tables))
     if spec is None:
         draw_usual(results, folder, full)
     else:

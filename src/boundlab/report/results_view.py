@@ -24,14 +24,14 @@ _OPTIONAL: dict[str, Any] = {"latex": "", "symbols": {}, "on_request": False, "a
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class ResultsView:
     """`given` holds the tables by name. One that is missing counts as empty."""
 
     provenance: dict[str, Any]
     given: Mapping[str, pd.DataFrame]
 
     @classmethod
-    def read(cls, folder: Path) -> "Results":
+    def read(cls, folder: Path) -> "ResultsView":
         """The values of single runs are the largest table, and are drawn only for runs trained elsewhere."""
         provenance = read_provenance(folder)
         elsewhere = any(

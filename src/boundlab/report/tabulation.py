@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from boundlab.report import words
-from boundlab.report.results import Results
+from boundlab.report.results_view import ResultsView
 
 Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Cell:
+class Field:
     text: str
     order: float | None = None
     """The number by which the page sorts it."""
@@ -29,7 +29,7 @@ class Table:
     title: str
     caption: str
     headings: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[Field]]
     groups: dict[int, str] = field(default_factory=dict)
     """Headings that stand before the rows at these positions."""
     fits_column: bool = False
@@ -37,25 +37,25 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        return [any(cell.order is not None for cell in column) for column in zip(*self.rows, strict=True)]
+        return [any(each.order is not None for each in column) for column in zip(*self.rows, strict=True)]
 
     def csv(self) -> str:
         """Numbers in full, and text that a spreadsheet will not take for a formula."""
         text = io.StringIO()
-        rows = [list(map(Cell, self.headings)), *self.rows]
-        csv.writer(text, lineterminator="\n").writerows([map(_field, row) for row in rows])
+        rows = [list(map(Field, self.headings)), *self.rows]
+        csv.writer(text, lineterminator="\n").writerows([map(_in_csv, row) for row in rows])
         return text.getvalue()
 
 
-def _field(cell: Cell) -> str:
-    if cell.order is not None:
-        return repr(cell.order).removesuffix(".0")
-    if cell.text == words.MISSING:
+def _in_csv(each: Field) -> str:
+    if each.order is not None:
+        return repr(each.order).removesuffix(".0")
+    if each.text == words.MISSING:
         return ""
-    return "'" * cell.text.startswith(("=", "+", "-", "@", "\t", "\r")) + cell.text
+    return "'" * each.text.startswith(("=", "+", "-", "@", "\t", "\r")) + each.text
 
 
-Columns = dict[str, Callable[[Row], Cell]]
+Columns = dict[str, Callable[[Row], Field]]
 
 
 def tabulated(
@@ -67,38 +67,38 @@ def tabulated(
     if len(rows) > most:
         caption += f" Only the first {most:,} of {len(rows):,} rows are shown; the CSV files have them all."
     records = rows.head(most).to_dict("records")
-    cells = {heading: [make(row) for row in records] for heading, make in columns.items()}
-    cells = {
-        key: column for key, column in cells.items() if any(cell.text != words.MISSING for cell in column)
+    fields = {heading: [make(row) for row in records] for heading, make in columns.items()}
+    fields = {
+        key: column for key, column in fields.items() if any(each.text != words.MISSING for each in column)
     }
-    lines = [list(line) for line in zip(*cells.values(), strict=True)]
-    return Table(words.slug(*name), title, caption.strip(), list(cells), lines)
+    lines = [list(line) for line in zip(*fields.values(), strict=True)]
+    return Table(words.slug(*name), title, caption.strip(), list(fields), lines)
 
 
-def sortable(text: str, value: Any) -> Cell:
-    return Cell(text, None if isinstance(value, str | bool) or pd.isna(value) else float(value))
+def sortable(text: str, value: Any) -> Field:
+    return Field(text, None if isinstance(value, str | bool) or pd.isna(value) else float(value))
 
 
-def exact(key: str) -> Callable[[Row], Cell]:
+def exact(key: str) -> Callable[[Row], Field]:
     return lambda row: sortable(words.exact(row.get(key)), row.get(key))
 
 
-def number(key: str, digits: int = 3) -> Callable[[Row], Cell]:
+def number(key: str, digits: int = 3) -> Callable[[Row], Field]:
     return lambda row: sortable(words.number(row.get(key), digits), row.get(key))
 
 
-def share(key: str) -> Callable[[Row], Cell]:
+def share(key: str) -> Callable[[Row], Field]:
     return lambda row: sortable(words.share(row[key]), row[key])
 
 
-def mean(key: str) -> Callable[[Row], Cell]:
+def mean(key: str) -> Callable[[Row], Field]:
     return lambda row: sortable(words.mean(row[key], row[f"{key}_std"]), row[key])
 
 
-def slope(key: str, interval: bool) -> Callable[[Row], Cell]:
+def slope(key: str, interval: bool) -> Callable[[Row], Field]:
     ends = [f"{key}_low", f"{key}_high"] * interval
     return lambda row: sortable(words.slope(row[key], *(row[end] for end in ends)), row[key])
 
 
-def bound(results: Results) -> Callable[[Row], Cell]:
-    return lambda row: Cell(results.label(row["bound"]), bound=row["bound"])
+def bound(results: ResultsView) -> Callable[[Row], Field]:
+    return lambda row: Field(results.label(row["bound"]), bound=row["bound"])

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from boundlab.report import frame, theme, ticks
+from boundlab.report import geometry, theme, ticks
 from boundlab.report.chart import Curve, Panel
-from boundlab.report.frame import Axis
+from boundlab.report.geometry import Axis
 from boundlab.report.legend import Entry
-from boundlab.report.lettering import LEADING, Type
+from boundlab.report.lettering import LEADING, Lettering
 from boundlab.report.words import number
 
 _FLAG: dict[str, Any] = {
@@ -35,20 +35,20 @@ def entries(panel: Panel) -> list[Entry]:
     return [
         *(Entry(curve.label, _style(panel, curve), curve.slope) for curve in panel.curves),
         *(Entry(mark.label, {**_MARK, "marker": "none"}) for mark in panel.marks),
-        *(Entry(frame.FLAGS[flag], _FLAGS[flag]) for flag in frame.flags(panel)),
+        *(Entry(geometry.FLAGS[flag], _FLAGS[flag]) for flag in geometry.flags(panel)),
     ]
 
 
-def category_labels(letters: Type, panel: Panel, width: float) -> list[str]:
+def category_labels(letters: Lettering, panel: Panel, width: float) -> list[str]:
     """The categories, wrapped to share an axis of `width` inches."""
     return [
         letters.fitted(name, width / len(panel.categories), letters.small, 4) for name in panel.categories
     ]
 
 
-def draw(letters: Type, axes: Axes, panel: Panel, width: float) -> None:
+def draw(letters: Lettering, axes: Axes, panel: Panel, width: float) -> None:
     """Draw all but the titles and the legend, on axes that are `width` inches wide."""
-    across, up = frame.horizontal(panel), frame.vertical(panel)
+    across, up = geometry.horizontal(panel), geometry.vertical(panel)
     axes.set(xscale="log" if across.log else "linear", yscale="log" if up.log else "linear")
     for drawn, axis in ((axes.xaxis, across), (axes.yaxis, up)):
         drawn.set_minor_locator(NullLocator())
@@ -58,7 +58,7 @@ def draw(letters: Type, axes: Axes, panel: Panel, width: float) -> None:
         for text, name in zip(axes.set_xticklabels(names, linespacing=LEADING), names, strict=True):
             text.set(**letters.keywords(name))
     axes.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
-    if (edge := frame.shade(panel, across, up)) is not None:
+    if (edge := geometry.shade(panel, across, up)) is not None:
         axes.fill_between(*edge, up.high, color=theme.VACUOUS, linewidth=0, zorder=0)
         x, side = (0.015, "left") if edge[1][0] < edge[1][-1] else (0.985, "right")
         axes.text(
@@ -66,11 +66,11 @@ def draw(letters: Type, axes: Axes, panel: Panel, width: float) -> None:
         )
     for mark in panel.marks:
         axes.axvline(mark.x, **_MARK)
-    for curve in frame.placed(panel):
+    for curve in geometry.placed(panel):
         _draw_curve(letters, axes, panel, curve, up)
-        for flag, places in frame.flagged(panel, curve).items():
+        for flag, places in geometry.flagged(panel, curve).items():
             style = _FLAGS[flag] | ({} if flag == "diverged" else {"color": theme.colour(curve.look)})
-            heights = np.full(len(places), frame.flag_height(panel, flag))
+            heights = np.full(len(places), geometry.flag_height(panel, flag))
             axes.plot(places, heights, transform=axes.get_xaxis_transform(), zorder=4, **style)
 
 
@@ -89,7 +89,7 @@ def _style(panel: Panel, curve: Curve) -> dict[str, Any]:
     )
 
 
-def _draw_curve(letters: Type, axes: Axes, panel: Panel, curve: Curve, up: Axis) -> None:
+def _draw_curve(letters: Lettering, axes: Axes, panel: Panel, curve: Curve, up: Axis) -> None:
     style = _style(panel, curve)
     shown = ticks.drawable(curve.y, panel.log_y)
     y = np.where(shown, curve.y, np.nan)
@@ -98,7 +98,7 @@ def _draw_curve(letters: Type, axes: Axes, panel: Panel, curve: Curve, up: Axis)
     axes.plot(curve.x, y, label=curve.label, zorder=2 if curve.band is None else 3, **style)
     if curve.band is not None and shown.any():
         lower, upper = (np.where(shown, np.clip(end, up.low, up.high), np.nan) for end in curve.band)
-        alone = frame.unjoined(panel, shown)
+        alone = geometry.unjoined(panel, shown)
         if alone.any():
             axes.vlines(curve.x[alone], lower[alone], upper[alone], color=style["color"], linewidth=0.8)
         if (shown & ~alone).any():

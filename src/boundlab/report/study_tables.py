@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from boundlab.analysis.audit import LEVEL
-from boundlab.report import grid, words
+from boundlab.report import tabulation, words
 from boundlab.report.experiment import Experiment
-from boundlab.report.grid import Cell, Columns, Row, Table
-from boundlab.report.results import CLASS, Results
+from boundlab.report.results_view import CLASS, ResultsView
+from boundlab.report.tabulation import Columns, Field, Row, Table
 from boundlab.report.verdicts import Verdicts
 
 OBSERVED = {
@@ -23,38 +23,39 @@ OBSERVED = {
 
 def audit_table(verdicts: Verdicts) -> Table | None:
     columns = {
-        "bound": grid.bound(verdicts.results),
-        **{key: grid.exact(key) for key in ("verdict", "target", "status")},
-        "holds in": grid.exact("holds"),
-        "settings": grid.exact("cells"),
-        **{key: grid.exact(key) for key in ("runs", "violations")},
-        "adjusted p": grid.number("p_adjusted", 2),
-        "headroom": grid.number("headroom"),
-        "least ratio": grid.number("closest"),
-        "why not tested": grid.exact("untested"),
+        "bound": tabulation.bound(verdicts.results),
+        **{key: tabulation.exact(key) for key in ("verdict", "target", "status")},
+        "holds in": tabulation.exact("holds"),
+        "settings": tabulation.exact("cells"),
+        **{key: tabulation.exact(key) for key in ("runs", "violations")},
+        "adjusted p": tabulation.number("p_adjusted", 2),
+        "headroom": tabulation.number("headroom"),
+        "least ratio": tabulation.number("closest"),
+        "why not tested": tabulation.exact("untested"),
     }
     caption = (
         f"A bound is refuted if an exact test's p-value, corrected for its number of settings, is at most {LEVEL:g}. "
         "Divided by anything less than its headroom, it would still pass. The ratio is bound over observed."
     )
     rows = pd.DataFrame(verdicts.of.values())
-    return grid.tabulated(("audit",), "The verdict on every bound", caption, rows, columns, len(rows))
+    return tabulation.tabulated(("audit",), "The verdict on every bound", caption, rows, columns, len(rows))
 
 
-def data_table(results: Results) -> Table | None:
+def data_table(results: ResultsView) -> Table | None:
     rows = pd.DataFrame([entry["summary"] | {"name": name} for name, entry in results.datasets.items()])
     columns = {
-        "data set": grid.exact("name"),
-        **{key: grid.exact(key) for key in ("task", "n", "d", "c")},
-        "κ": grid.number("kappa"),
-        "density": grid.number("density"),
+        "data set": tabulation.exact("name"),
+        **{key: tabulation.exact(key) for key in ("task", "n", "d", "c")},
+        "κ": tabulation.number("kappa"),
+        "density": tabulation.number("density"),
         **{
-            key.replace("_", " "): grid.exact(key) for key in ("duplicate_rows", "empty_rows", "rare_classes")
+            key.replace("_", " "): tabulation.exact(key)
+            for key in ("duplicate_rows", "empty_rows", "rare_classes")
         },
     }
     caption = "κ is the largest Euclidean norm of a feature row. Duplicate rows are kept; they shrink an observed gap."
     caption += " A data set that a sweep varies is described at its largest."
-    return grid.tabulated(("data",), "Data sets", caption, rows, columns, len(rows))
+    return tabulation.tabulated(("data",), "Data sets", caption, rows, columns, len(rows))
 
 
 def cell_keys(experiment: Experiment) -> list[str]:
@@ -87,14 +88,14 @@ def _observed(experiment: Experiment, most: int) -> Table | None:
     cells = cell_means(experiment)
     further = [key for key in cells if f"{key}_std" in cells and key not in OBSERVED and key != "test_loss"]
     columns = _naming(cells, cell_keys(experiment))
-    columns |= {heading: grid.mean(key) for key, heading in OBSERVED.items()}
-    columns |= {key.replace("_", " "): grid.number(key) for key in further}
+    columns |= {heading: tabulation.mean(key) for key, heading in OBSERVED.items()}
+    columns |= {key.replace("_", " "): tabulation.number(key) for key in further}
     counts = words.span(cells["repeats"], words.exact)
     caption = f"Mean ± standard deviation over {counts} run{'s' * (counts != '1')}."
     if cells["diverged"].any():
-        columns["diverged"] = grid.exact("diverged")
+        columns["diverged"] = tabulation.exact("diverged")
         caption += " Runs that diverged are counted in the last column and left out of the means."
-    return grid.tabulated(
+    return tabulation.tabulated(
         (experiment.name, "observed"), "What was observed", caption + _fixed(cells), cells, columns, most
     )
 
@@ -103,12 +104,12 @@ def _prediction(experiment: Experiment, most: int) -> Table | None:
     rows = experiment.rows("ranking")
     rows = rows[rows["kendall"].notna() & (rows["target"] != "complexity")]
     columns = {
-        "bound": grid.bound(experiment.results),
+        "bound": tabulation.bound(experiment.results),
         **_naming(rows, ["dataset", "model"]),
-        "target": grid.exact("target"),
-        "τ": grid.slope("kendall", interval=False),
-        "τ, one key at a time": grid.slope("granulated_kendall", interval=False),
-        "worst sign error": grid.number("sign_error", 2),
+        "target": tabulation.exact("target"),
+        "τ": tabulation.slope("kendall", interval=False),
+        "τ, one key at a time": tabulation.slope("granulated_kendall", interval=False),
+        "worst sign error": tabulation.number("sign_error", 2),
     }
     caption = (
         "Kendall's τ is 1 if a bound puts the runs in the order of their observed values, and 0 if the two are "
@@ -117,7 +118,7 @@ def _prediction(experiment: Experiment, most: int) -> Table | None:
     )
     rows = rows.sort_values("kendall", ascending=False, kind="stable")
     title = "Do the bounds rise and fall with what is observed?"
-    return grid.tabulated((experiment.name, "prediction"), title, caption, rows, columns, most)
+    return tabulation.tabulated((experiment.name, "prediction"), title, caption, rows, columns, most)
 
 
 def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
@@ -125,27 +126,27 @@ def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
     for target, title in words.TARGETS.items():
         rows = ranking[ranking["target"] == target]
         columns = {
-            "bound": grid.bound(experiment.results),
+            "bound": tabulation.bound(experiment.results),
             **_naming(rows, ["dataset", "model", *(key for key in experiment.sweep if key in CLASS)]),
             "class": _class,
-            "metric": grid.exact("metric"),
-            "holds in": grid.exact("holds"),
-            "rank": grid.exact("rank"),
-            "no rank, as": grid.exact("unranked"),
-            "status": grid.exact("status"),
-            "ratio": grid.number("ratio"),
-            "vacuous": grid.share("vacuous_share"),
+            "metric": tabulation.exact("metric"),
+            "holds in": tabulation.exact("holds"),
+            "rank": tabulation.exact("rank"),
+            "no rank, as": tabulation.exact("unranked"),
+            "status": tabulation.exact("status"),
+            "ratio": tabulation.number("ratio"),
+            "vacuous": tabulation.share("vacuous_share"),
         }
         if "n" in experiment.sweep:
             columns["useful from n"] = _nonvacuous
         for axis in "nc":
             if axis in experiment.sweep:
-                columns[f"slope in {axis}"] = grid.slope(f"slope_{axis}", interval=False)
-                columns[f"claimed in {axis}"] = grid.exact(f"claimed_slope_{axis}")
-                columns[f"observed in {axis}"] = grid.slope(
+                columns[f"slope in {axis}"] = tabulation.slope(f"slope_{axis}", interval=False)
+                columns[f"claimed in {axis}"] = tabulation.exact(f"claimed_slope_{axis}")
+                columns[f"observed in {axis}"] = tabulation.slope(
                     f"observed_slope_{axis}", interval=target != "complexity"
                 )
-        columns["rank correlation"] = grid.number("rank_correlation", 2)
+        columns["rank correlation"] = tabulation.number("rank_correlation", 2)
         caption = "Bounds in expectation are ranked apart. "
         caption += (
             "The ratio is the geometric mean of bound over observed, and vacuous is a share of settings."
@@ -157,7 +158,7 @@ def _rankings(experiment: Experiment, most: int) -> Iterator[Table | None]:
         if target in ("risk", "error") and {"n", "c"} & set(experiment.sweep):
             caption += " Slopes are of the part above the training value."
         caption += _fixed(rows[["dataset", "model"]])
-        yield grid.tabulated(
+        yield tabulation.tabulated(
             (experiment.name, "ranking", target), f"Bounds on the {title}", caption, rows, columns, most
         )
 
@@ -167,15 +168,15 @@ def _complexity(experiment: Experiment, most: int) -> Table | None:
     columns = {
         **_naming(rows, cell_keys(experiment)),
         "class": _class,
-        **{key: grid.number(key) for key in ("estimate", "lower", "upper")},
-        "standard error": grid.number("stderr", 2),
-        "fixed point": grid.number("fixed_point"),
-        "draws": grid.exact("draws"),
+        **{key: tabulation.number(key) for key in ("estimate", "lower", "upper")},
+        "standard error": tabulation.number("stderr", 2),
+        "fixed point": tabulation.number("fixed_point"),
+        "draws": tabulation.exact("draws"),
     }
     caption = "Monte Carlo estimates, with rigorous intervals."
     if (rows["class"] == "cover").any():
         caption += " A cover's numbers are logarithms of sizes: the built cover, a packing and the formula."
-    return grid.tabulated(
+    return tabulation.tabulated(
         (experiment.name, "complexity"), "Measured complexity", caption + _fixed(rows), rows, columns, most
     )
 
@@ -183,7 +184,7 @@ def _complexity(experiment: Experiment, most: int) -> Table | None:
 def _naming(rows: pd.DataFrame, keys: list[str]) -> Columns:
     """The columns among `keys` that vary. `_fixed` names the others."""
     varying = [key for key in keys if rows[key].nunique(dropna=False) > 1]
-    return {"data set" if key == "dataset" else words.symbol(key): grid.exact(key) for key in varying}
+    return {"data set" if key == "dataset" else words.symbol(key): tabulation.exact(key) for key in varying}
 
 
 def _fixed(rows: pd.DataFrame) -> str:
@@ -194,10 +195,10 @@ def _fixed(rows: pd.DataFrame) -> str:
     return f" Throughout: {said}." if said else ""
 
 
-def _class(row: Row) -> Cell:
-    return Cell(words.MISSING if words.is_blank(row["class"]) else words.function_class(row))
+def _class(row: Row) -> Field:
+    return Field(words.MISSING if words.is_blank(row["class"]) else words.function_class(row))
 
 
-def _nonvacuous(row: Row) -> Cell:
+def _nonvacuous(row: Row) -> Field:
     sign = {"at most": "≤ ", "extrapolated": "~"}.get(row["nonvacuous_from"], "")
-    return grid.sortable(sign + words.exact(row["nonvacuous_n"]), row["nonvacuous_n"])
+    return tabulation.sortable(sign + words.exact(row["nonvacuous_n"]), row["nonvacuous_n"])
