@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boundlab.cli import compare, inspect, looking, running, stress
+from boundlab.cli import archive, compare, inspect, looking, running, stress
 from boundlab.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     looking.bounds,
     looking.check,
     stress.stress,
+    archive.archive,
     running.verify,
     running.report,
     running.pin,

@@ -12,7 +12,7 @@ from boundlab.study.study import open_study
 
 _TEMPLATE = Path(__file__).with_name("template")
 #: What a study's folder shares with this repository.
-_SHARED = (
+SHARED = (
     SLURM_PROFILE / "config.yaml",
     Path(".dvc/config"),
     Path(".dvc/.gitignore"),
@@ -27,7 +27,7 @@ def write_study(folder: Path) -> None:
     own = {folder / file.name: file for file in _TEMPLATE.iterdir() if file.is_file()}
     if present := [target for target in own if target.exists()]:
         raise InputError(f"{present[0]} exists already; choose another folder")
-    for target, source in (own | {folder / file: PIPELINE / file for file in _SHARED}).items():
+    for target, source in (own | {folder / file: PIPELINE / file for file in SHARED}).items():
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
