@@ -42,7 +42,10 @@ def provenance(swept=("n",), delta=0.05):
 
 def completed(rows):
     rows = [ROW | row for row in rows]
-    return {"bounds": [of_runs([row["value"]] * row["repeats"], row["observed"]) | row for row in rows]}
+    alike = [
+        {} if "per_run" in row else of_runs([row["value"]] * row["repeats"], row["observed"]) for row in rows
+    ]
+    return {"bounds": [runs | row for runs, row in zip(alike, rows, strict=True)]}
 
 
 def finished(rows, **options):

@@ -156,3 +156,25 @@ def test_verdicts_sum_up_each_bound():
     assert (mine.verdict, mine.cells, mine.refuted_cells, mine.runs) == ("refuted", 2, 1, 400)
     assert (mine.violations, mine.below, mine.closest) == (200, 1, pytest.approx(2 / 3))
     assert (other.verdict, other.exact, other.headroom) == ("not refuted", False, pytest.approx(2, rel=1e-3))
+
+
+def silent(repeats):
+    return {"value": None, "observed": None, "repeats": 0, "declined": repeats, "per_run": None}
+
+
+def test_cells_without_a_number_count_in_the_correction():
+    """A bound may speak on a share δ of the samples, be wrong on all of those, and still hold."""
+    once = of_runs([0.1], [0.5]) | {"declined": 9}
+    alone = audited([once], delta=0.001)
+    among = audited([once, *(silent(10) | {"n": n} for n in range(19))], delta=0.001)
+    assert alone["verdict"].item() == "refuted"
+    assert among[["cells", "verdict"]].to_numpy().tolist() == [[20, "not refuted"]]
+
+
+def test_runs_without_a_number_count_in_a_pooled_test():
+    listed = {"sampling": "elsewhere", "n_test": 10_000}
+    wrong = [of_runs([0.1], [0.5]) | listed | {"n": n} for n in range(5)]
+    assert "refuted" in audited(wrong)["verdict"].tolist()
+    table = audited([*wrong, *(silent(1) | listed | {"n": n} for n in range(5, 100))])
+    assert set(table["verdict"]) == {"not refuted"}
+    assert table.loc[table["pooled"], "p_value"].item() == pytest.approx(stats.binom.sf(4, 100, 0.05))

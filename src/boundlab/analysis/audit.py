@@ -31,22 +31,23 @@ def audit(bounds: pd.DataFrame, per_run: pd.Series, delta: float) -> tuple[pd.Da
 
     `per_run` holds each row's columns of the table of values.
     """
-    claimed = bounds.assign(per_run=per_run)[bounds["status"].isin(CLAIMS) & bounds["value"].notna()]
-    untested = pd.Series(_UNOBSERVED, claimed.index[claimed["observed"].isna()], object)
+    claimed = bounds.assign(per_run=per_run)[bounds["status"].isin(CLAIMS)]
+    unobserved = claimed["value"].notna() & claimed["observed"].isna()
+    untested = pd.Series(_UNOBSERVED, claimed.index[unobserved], object)
     rows = claimed.drop(untested.index)
     independent = rows["sampling"].isin(["population", ELSEWHERE])
-    found = {}
-    for place, row in rows[~independent].to_dict("index").items():
+    found, sharing = {}, rows[~independent & rows["value"].notna()]
+    for place, row in sharing.to_dict("index").items():
         if (outcome := claims.against_held_out(_evidence(row, LEVEL))).pop("below"):
             found[place] = row | outcome | {"verdict": "suspect", "exact": False, "inexact": _SHARED_DATA}
-    untested = pd.concat(
-        [untested, pd.Series(_SHARED_DATA, rows.index[~independent].difference(found), object)]
-    )
+    untested = pd.concat([untested, pd.Series(_SHARED_DATA, sharing.index.difference(found), object)])
 
+    # Cells in which a bound gave no number count too, since which those are may depend on the samples.
     cells = rows[independent].to_dict("index")
     cells |= dict(enumerate(_pooled(rows[rows["sampling"] == ELSEWHERE]), len(bounds)))
     counts = pd.Series([row["bound"] for row in cells.values()], dtype=object).value_counts()
-    tested = {place: row | _tested(row, counts[row["bound"]], delta) for place, row in cells.items()}
+    spoken = {place: row for place, row in cells.items() if not math.isnan(row["value"])}
+    tested = {place: row | _tested(row, counts[row["bound"]], delta) for place, row in spoken.items()}
     columns = [*cell_columns("bounds", bounds), *TABLES["audit"]]
     table = pd.DataFrame.from_dict(found | tested, orient="index").reindex(columns=columns).sort_index()
     table["pooled"] = table["pooled"].eq(True)
@@ -96,14 +97,21 @@ def _pooled(rows: pd.DataFrame) -> list[Row]:
     """For each series and bound with a small cell, all its runs as one more cell, whose swept columns are blank."""
     pooled, cell = [], cell_columns("bounds", rows.drop(columns="per_run"))
     for _, group in rows.groupby(["dataset", "model", "bound"], sort=False, dropna=False):
-        if len(group) > 1 and group["repeats"].min() < _FEW:
-            runs = [_counted(each, "in_series") for each in group["per_run"]]
-            sizes = [each.shape[1] for each in runs]
+        if len(group) > 1 and group[["repeats", "declined", "diverged"]].sum(axis=1).min() < _FEW:
             row: Row = group.iloc[0].to_dict() | {key: math.nan for key in cell if group[key].nunique() > 1}
             row |= {key: group[key].sum() for key in ("declined", "diverged")}
-            row |= {key: np.average(group[key], weights=group["repeats"]) for key in ("value", "observed")}
-            row |= {key: np.repeat(group[key].to_numpy(), sizes) for key in ("floor", "ceiling")}
-            row["per_run"] = dict(zip(("value", "scored"), np.hstack(runs), strict=True))
-            row["n_test"] = group["n_test"].min(skipna=False)
-            pooled.append(row | {"inexact": next(iter(group["inexact"].dropna()), None), "pooled": True})
+            spoken = group[group["value"].notna()]
+            pooled.append(row | {"pooled": True} | (_joined(spoken) if len(spoken) else {}))
     return pooled
+
+
+def _joined(rows: pd.DataFrame) -> Row:
+    runs = [_counted(each, "in_series") for each in rows["per_run"]]
+    sizes = [each.shape[1] for each in runs]
+    return {
+        **{key: np.average(rows[key], weights=rows["repeats"]) for key in ("value", "observed")},
+        **{key: np.repeat(rows[key].to_numpy(), sizes) for key in ("floor", "ceiling")},
+        "per_run": dict(zip(("value", "scored"), np.hstack(runs), strict=True)),
+        "n_test": rows["n_test"].min(skipna=False),
+        "inexact": next(iter(rows["inexact"].dropna()), None),
+    }

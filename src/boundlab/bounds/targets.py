@@ -107,7 +107,7 @@ def seen(target: str, metric: str | None, holds: str, trial: Trial) -> Seen:
     observed, level = {"gap": (test - train, 0.0), "excess": (_excess(trial), 0.0)}.get(target, (test, train))
     violating = observed - ROUNDING * abs(test) - _solver_allowance(target, metric, trial)
     scored = violating - _test_allowance(test, target, metric, holds, trial)
-    floor = 0.0 if target != "optimisation" and (metric is None or test >= 0) else math.nan
+    floor = 0.0 if target != "optimisation" and (metric is None or metric in _METRICS) else math.nan
     if target == "gap":
         floor = -1.0 if is_error(target, metric, run) else math.nan
         if metric is None and holds == "expectation" and trial.reference is not None:

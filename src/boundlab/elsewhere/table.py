@@ -87,9 +87,9 @@ def _read(path: Path) -> tuple[pd.DataFrame, Callable[[int], str]]:
     return pd.DataFrame({name: _parsed(cells.to_pylist()) for name, cells in columns if name}), table.place
 
 
-def _parsed(cells: list[str | None]) -> pd.Series:
+def _parsed(cells: list[Any]) -> pd.Series:
     """Numbers or truth values if every cell is one or is missing, and otherwise text."""
-    texts = [(cell or "").strip() for cell in cells]
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
     said = [None if text.lower() in _MISSING else text for text in texts]
     with suppress(ValueError):
         return pd.Series([np.nan if text is None else _number(text) for text in said])

@@ -161,8 +161,8 @@ def _by_user(caller: FrameType, listing: bool) -> bool:
         if not is_library_file(file):
             return True
         importing = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
-        searching_or_tidying = listing and ("importlib" in file or file.endswith("shutil.py"))
-        if importing or searching_or_tidying:
+        searching = listing and "importlib" in file
+        if importing or searching or (file.endswith("shutil.py") and "rmtree" in frame.f_code.co_name):
             return False
         frame = frame.f_back
     return frame is None
