@@ -69,13 +69,6 @@ def test_an_error_bound_no_better_than_guessing_is_vacuous(changes):
     assert row_of(lambda run: 0.99999, [(facts(**changes), observed())], target="error")["vacuous"]
 
 
-def test_a_gap_bound_that_loses_to_the_sure_limit_is_vacuous():
-    run = facts(weight_norm=0.5, train_loss=2.2, train_objective=2.2), observed(test_objective=2.3)
-    row = row_of(lambda run: 1.0, [run])
-    assert row["trivial"] == pytest.approx(math.sqrt(2) * 0.5 + math.log(10) - 2.2)
-    assert row["vacuous"]
-
-
 def test_a_misspelt_metric_is_refused_and_an_absent_one_declined():
     with pytest.raises(InputError, match="unknown metric 'top5_error'; did you mean 'top_5_error'"):
         row_of(lambda run: 0, [(facts(), observed())], target="error", metric="top5_error")
@@ -197,3 +190,14 @@ def test_extreme_runs_give_a_number_or_a_reason(make, changes):
     rows = run_rows([(make(complexities=(class_facts(),), **changes), observed())])
     assert len(rows) > 15
     assert all(row["skipped"] or row["value"] >= 0 for row in rows)
+
+
+def test_a_gap_bound_is_vacuous_once_the_weights_norm_alone_gives_as_much():
+    """No loss is above ℓ₀ + G‖w‖. The penalty is no part of the gap, so it does not lower that level."""
+    short = facts(c=1000, weight_norm=2.0, train_loss=6.8, train_objective=6.82)
+    level = math.log(1000) + math.sqrt(2) * 2 - 6.8
+    for name, value in (("below", level - 0.01), ("above", level + 0.01)):
+        boundlab.bound(**CLAIM | {"name": name})(lambda run, value=value: value)
+    rows = {row["bound"]: row for row in run_rows([(short, observed())], ["below", "above"])}
+    assert rows["below"]["trivial"] == pytest.approx(level)
+    assert (rows["below"]["vacuous"], rows["above"]["vacuous"]) == (False, True)

@@ -28,7 +28,7 @@ def trivial_level(target: str, metric: str | None, train: float, run: Run) -> fl
     with suppress(NotApplicable):
         slope, norm = euclidean_lipschitz(run), run.weight_norm
         if target == "gap":
-            return min(level, slope * norm + level - train, loss_range(run, norm))
+            return min(level, slope * norm + level - run.train_loss, loss_range(run, norm))
         if target == "excess" and run.penalty == "frobenius":  # ‖∇F(w)‖²/(2λ)
             steepest = slope + run.lam * norm
             return min(level, steepest * steepest / (2 * run.lam))
