@@ -80,7 +80,7 @@ def elimination_order(length: int, scopes: list[tuple[int, ...]]) -> tuple[list[
         best = _eliminate(neighbours, given, MAX_TREEWIDTH if best is None else best[1] - 1) or best
     if best is None:
         raise InputError(
-            f"edges: exact inference needs treewidth at most {MAX_TREEWIDTH}, and no elimination order that "
+            f"exact inference needs treewidth at most {MAX_TREEWIDTH}, and no elimination order that "
             f"narrow was found for a graph of {length:,} tokens"
         )
     return best
