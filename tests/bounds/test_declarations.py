@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from latex2mathml.converter import convert
 
-from boundlab.bounds.registry import CLAIMS, NotApplicable, all_bounds
+from boundlab.bounds.registry import NotApplicable, all_bounds, bound_of
 from boundlab.bounds.symbols import OURS, typeset
 from tests.bounds.records import chain_facts, facts, sgd_facts
 
@@ -46,9 +46,28 @@ def test_no_entry_outlives_its_bound():
         assert sorted(named) == sorted(name for name, entry in BUILT_IN.items() if entry.page == page)
 
 
-def test_the_table_of_ratios_lists_every_claim():
-    listed = re.findall(r"^\| \[`(\w+)`", (DOCS / "tightness.md").read_text(), flags=re.MULTILINE)
-    assert sorted(listed) == sorted(name for name, entry in BUILT_IN.items() if entry.status in CLAIMS)
+def test_the_table_of_the_papers_has_every_result_and_every_bound_that_is_named_after_one():
+    rows = re.findall(r"^\| (.*?) ?\| (.*?) \|", (DOCS / "papers.md").read_text(), flags=re.MULTILINE)
+    linked = re.findall(r"\[`(\w+)`\]\((.*?)#(\w+)\)", " ".join(names for _, names in rows))
+    assert all((BUILT_IN[name].page, name) == (page, anchor) for name, page, anchor in linked)
+    named = {name for name in BUILT_IN if name.startswith(("wu_", "li_liu_"))} - {"wu_zhu_2020"}
+    assert named <= {name for name, _, _ in linked}
+    for paper, theorems, remarks in (("Wu", 3, 5), ("Li", 3, 9)):
+        results = " ".join(result for result, _ in rows if result.startswith(paper))
+        for kind, count in (("Theorem", theorems), ("Remark", remarks)):
+            assert set(re.findall(rf"{kind} (\d)", results)) == {str(k + 1) for k in range(count)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("li_liu_theorem_2", "mcallester_margin"),
+        ("li_liu_theorem_2_multiclass", "mcallester_margin_multiclass"),
+        ("li_liu_corollary_3_2", "covering_excess"),
+    ],
+)
+def test_a_renamed_bound_answers_to_its_old_name(old, new):
+    assert bound_of(old) is BUILT_IN[new]
 
 
 def test_no_two_bounds_share_a_label():
