@@ -135,10 +135,9 @@ def test_every_limit_holds_on_a_known_population(named):
     for seed in range(8):
         run, seen = trained(data, entry, 300, seed)
         run, gap = run.changed(delta=0.5), seen.test_loss - run.train_loss
-        first = data.take(np.random.default_rng(seed).choice(data.n, 300)[:150])
-        anchor = anchors._fitted(run, first)
+        anchor = anchors._fitted(run, anchors._halves(run)[0])
         gradient = LinearLoss(make_loss(*named), 3, 1.0).gradients(data, anchor)[1] + 0.1 * anchor
-        steepest = anchors._steepest(run, anchors.about_first_half(run)[1], 150, 0.5)
+        steepest = anchors._steepest(run, anchors.about_a_half(run)[1], 150, 0.5)
         floor = anchors._floor(run, 0.5)
         assert run.smoothness is None or floor > least - 0.15
         failures.append(
@@ -147,6 +146,19 @@ def test_every_limit_holds_on_a_known_population(named):
             + [floor > least, steepest < np.linalg.norm(gradient)]
         )
     assert np.mean(failures, axis=0).max() <= 0.25
+
+
+def test_a_sample_that_is_sorted_by_class_does_not_mislead_the_anchor():
+    data = Dataset(np.ones((3, 1)), np.array([0, 0, 1], np.int32), "multiclass", ("a", "b"))
+    rows = np.sort(np.random.default_rng(0).choice(3, 4000))[::-1]
+    _, run, seen = next(learner_from({"solver": "exact"}, data.task).runs(data, Sample(rows, None), (), 0))
+    assert seen.test_loss - run.train_loss < bound_of("anchored_gap")(run) < 0.1
+
+
+@pytest.mark.parametrize("entry", [{"penalty": "entropy"}, {"penalty": "l2p", "p": 1.5}], ids=str)
+def test_the_anchor_is_fitted_under_the_models_own_penalty(entry):
+    run, seen = trained(population("multiclass", 12, 3, 3), entry | {"lambda": 1, "solver": "exact"}, 200, 0)
+    assert seen.test_loss - run.train_loss < bound_of("anchored_gap")(run) < 0.2
 
 
 def test_the_bounds_on_digits_are_within_a_few_times_the_observed_means():

@@ -1,6 +1,6 @@
 """Limits on one model's gap and excess, from expanding its loss about weights that have not seen the sample.
 
-Those weights are the anchor: zero, or a fit to the first half. docs/bounds/one-model.md has the proofs.
+Those weights are the anchor: zero, or a fit to a random half. docs/bounds/one-model.md has the proofs.
 """
 
 import math
@@ -70,10 +70,10 @@ def about_zero(run: Run) -> Expansion:
 
 
 @measure(seconds=passes(_PASSES_OF_A_FIT))
-def about_first_half(run: Run) -> tuple[Expansion, Slope]:
+def about_a_half(run: Run) -> tuple[Expansion, Slope]:
     require(run.n > 1, "needs two examples or more")
-    first, rest = map(run.train.data.take, np.split(np.arange(run.n), [run.n // 2]))
-    anchor = _fitted(run, first)
+    seen, rest = _halves(run)
+    anchor = _fitted(run, seen)
     return _expansion(run, anchor, rest), _slope(run, anchor, rest)
 
 
@@ -124,8 +124,8 @@ def linearised_gap(run: Run) -> float:
     **typeset(rf"\text{{gap}} \le {_GAP[0]}", _GAP[1]),
 )
 def anchored_gap(run: Run) -> float:
-    """gap ≤ R⁺ + ⟨ḡ, Δ⟩ + Z + β′S/2 − training loss, about an anchor fitted to the first half"""
-    return _gap(run, about_first_half(run)[0], run.delta)
+    """gap ≤ R⁺ + ⟨ḡ, Δ⟩ + Z + β′S/2 − training loss, about an anchor fitted to a random half"""
+    return _gap(run, about_a_half(run)[0], run.delta)
 
 
 @_expanded(
@@ -144,9 +144,10 @@ def anchored_gap(run: Run) -> float:
     ),
 )
 def anchored_excess(run: Run) -> float:
-    """excess ≤ min(F_S(w) + anchored_gap − F⁻, U²/(2λ) + a limit on F(w) − F(anchor))"""
+    """excess ≤ min(F⁺ − F⁻, U²/(2λ) + a limit on F(w) − F(anchor))"""
     require(run.penalty == "frobenius", "needs the Frobenius penalty")
-    expansion, anchor = about_first_half(run)
+    require(euclidean_lipschitz(run) > 0, "needs features that are not all zero")
+    expansion, anchor = about_a_half(run)
     rest = run.delta * (1 - _FLOOR - _SLOPE)
     by_floor = _gap(run, expansion, rest) + run.train_objective - _floor(run, run.delta * _FLOOR)
     steepest = _steepest(run, anchor, expansion.losses.size, run.delta * _SLOPE)
@@ -198,12 +199,19 @@ def _tolerance(run: Run) -> float:
     return 1e-3 if run.smoothness is None else 1e-7
 
 
+def _halves(run: Run) -> list[Dataset]:
+    """The order of the rows may say something about them, as in a file that is sorted by class."""
+    order = np.random.default_rng(run.seed).spawn(1)[0].permutation(run.n)
+    return [run.train.data.take(rows) for rows in np.split(order, [run.n // 2])]
+
+
 def _fitted(run: Run, data: Dataset) -> np.ndarray:
     """The minimiser of the model's objective on these examples. The bounds hold however far from it this stops."""
     from boundlab.solvers.exact import minimise
 
     require_strongly_convex(run)
-    loss, penalty = linear_loss_of(run).loss, make_penalty(run.penalty, run.lam, run.p)
+    loss = linear_loss_of(run).loss
+    penalty = make_penalty(run.penalty, run.lam, 2.0 if run.penalty == "entropy" else run.p)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         try:

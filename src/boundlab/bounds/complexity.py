@@ -57,7 +57,7 @@ def wu_theorem_1_printed(found: ClassFacts) -> float:
 
 @_theorem_1(
     label="Wu Lemma A.1 with C₁ = 1",
-    source=f"Lemma A.1 of {WU}, with its unstated constant C₁ set to 1",
+    source=f"Lemma A.1 of {WU}, which they take from Lei et al. 2019; for a ball, and with C₁ set to 1",
     assumptions="loss L-Lipschitz under ℓ∞; a Frobenius, ℓ₂,ₚ or Schatten ball",
     classes="loss",
     **typeset(r"\Re \le L\sqrt{c}\,\ln^2(nc)\,\frac{\kappa R}{\sqrt{2nc}}"),

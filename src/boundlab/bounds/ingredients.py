@@ -67,10 +67,10 @@ def loss_range(run: Run, radius: float) -> float:
 
 def minimiser_range(run: Run) -> float:
     """M at w_S and at w*. Under half a squared norm, λ‖w‖² ≤ ℓ₀ and λ‖w‖ ≤ G at a minimiser."""
-    radius = run.radius
-    if run.penalty in ("frobenius", "l2p", "schatten"):
-        radius = min(radius, math.sqrt(run.loss_at_zero / run.lam), euclidean_lipschitz(run) / run.lam)
-    return loss_range(run, radius)
+    if run.penalty not in ("frobenius", "l2p", "schatten"):
+        return loss_range(run, run.radius)
+    radius = min(math.sqrt(run.loss_at_zero / run.lam), euclidean_lipschitz(run) / run.lam)
+    return loss_range(run, min(radius, getattr(run, "radius", math.inf)))
 
 
 def deviation(width: float, n: int, delta: float) -> float:

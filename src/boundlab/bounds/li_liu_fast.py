@@ -44,7 +44,7 @@ _SMOOTH = typeset(
     r" + \frac{1}{n}, b\right)\right],\quad b = \frac{16J(1 + \theta)s^2r^2\lVert w\rVert^2\ln(nk)}"
     r"{\theta^2(1 - \theta)M\rho^2 n} + \frac{\ln(2J\sqrt{n}/\delta')}{n}",
     {
-        r"\theta": "0.5, 0.75 or 0.9; the paper's v/(v − 1) is 1/θ⁴",
+        r"\theta": "0.5, 0.75 or 0.9; 1/θ⁴ plays the part of the paper's v/(v − 1)",
         "J": "⌈ln n/(2 ln(1/θ))⌉ levels of the loss",
         "b": "the budget of the kl inequality",
     },

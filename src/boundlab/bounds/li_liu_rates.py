@@ -22,6 +22,7 @@ _polynomial = partial(_rate, assumptions="Lipschitz loss; ln N(ε) ≤ γ/εᵖ"
 _logarithmic = partial(_rate, assumptions="Lipschitz loss; ln N(ε) ≤ N·ln(γ/ε)", slope_n=-1)
 _GAP, _EXCESS = r"\text{gap} = \mathcal{O}", r"\text{excess} = \mathcal{O}"
 _BY_COUNTING = r"\left(\frac{N\ln(1 + 3sr\sqrt{n})}{n}\right)"
+_UNCHECKED = "the minimiser of a margin loss in a ball, and a limit on the variance, which are not checked"
 _PAPERS_K = {"k": "s times the most configurations of one factor"}
 
 
@@ -118,6 +119,7 @@ def li_liu_theorem_3_2_rate(run: Run) -> float:
     target="excess",
     label="Cor 3.1: Ns/n^(2/3)",
     source=f"Corollary 3.1 of {LI_LIU}, at p = 1",
+    assumptions=("Lipschitz loss; ln N(ε) ≤ γ/εᵖ", _UNCHECKED),
     **typeset(_EXCESS + r"\left(Nsr/n^{2/3}\right)"),
 )
 def li_liu_corollary_3_1_rate(run: Run) -> float:
@@ -129,6 +131,7 @@ def li_liu_corollary_3_1_rate(run: Run) -> float:
     target="excess",
     label="Cor 3.2: N·ln(s√n)/n",
     source=f"Corollary 3.2 of {LI_LIU}",
+    assumptions=("Lipschitz loss; ln N(ε) ≤ N·ln(γ/ε)", _UNCHECKED),
     featured=True,
     **typeset(_EXCESS + _BY_COUNTING),
 )

@@ -143,7 +143,8 @@ def wu_theorem_2_local(run: Run) -> float:
         for found in run.complexities
         if found.level is not None
         and (found.loss, found.base, found.k, found.variables) == (run.loss, run.base, run.k, "rademacher")
-        and (found.norm, found.p) == (run.penalty, run.p)
+        and found.norm == run.penalty
+        and (found.p == run.p or run.penalty == "entropy")
         and math.isclose(found.radius**2 * run.sigma, 2 * found.level)
     ]
     require(levels, "needs level sets of this objective, measured on this sample")
