@@ -121,7 +121,9 @@ def in_process(file, until="publish"):
     from boundlab.study.plan import make_plan
     from boundlab.study.study import open_study
 
-    plan = make_plan(open_study(file))
+    if (plan := make_plan(open_study(file))).fetch:
+        jobs.run(plan.fetch)
+        plan = make_plan(open_study(file))
     discard_stale(map(Path, plan.jobs), file.parent)
     for job in plan.jobs.values():
         if jobs.STEPS.index(job.step) <= jobs.STEPS.index(until) and not Path(job.output).exists():
