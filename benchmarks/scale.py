@@ -34,7 +34,7 @@ def jobs_measured(settings: dict[str, Any], **environment: str) -> list[tuple[Jo
         run_study(settings, Path(scratch), "--dry-run")
         files = [file for step in STEPS for file in Path(scratch, "work", step).glob("*/*.job")]
         jobs = [Job(**json.loads(file.read_bytes())) for file in files]
-        command = [sys.executable, "-P", "-m", "boundlab.study.job"]
+        command = [sys.executable, "-P", "-m", "boundlab.study.warm"]
         return [(job, measured([*command, job.output], Path(scratch), **environment)) for job in jobs]
 
 

@@ -17,12 +17,12 @@ experiments:
     sampling: population        # the file is the distribution, so the true gap is known and bounds can be tested
     sweep: {n: [100, 300, 1000]}
     repeats: 50
+    bounds: [anchored_gap, smoothed_gap, maurer_2016, wu_theorem_2_gap, leave_one_out_curved, stability_gap]
     complexity: []              # measure no Rademacher complexity
 
 figures:                        # results/default/figures/main.pdf, one column of a paper wide
   main:
     experiment: sizes
     target: gap
-    bounds: [leave_one_out_curved, stability_gap, maurer_2016]
     width: 3.25
     title: false

@@ -1,5 +1,12 @@
 # The workflow of `boundlab verify`, which writes a plan of its own and publishes nothing.
 
+from pathlib import Path
+
+from boundlab.study import warm
+from boundlab.study.job import STEPS
+
+warm.start(STEPS, Path.cwd())
+
 
 include: "common.smk"
 include: "measure.smk"

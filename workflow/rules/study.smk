@@ -6,7 +6,8 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.sourcecache import LocalSourceFile
 
-from boundlab.study.job import collect_less_garbage
+from boundlab.study import warm
+from boundlab.study.job import STEPS, collect_less_garbage
 from boundlab.study.launch import PIPELINE, STUDY_VARIABLE, root_of
 from boundlab.study.results import TABLE_FILES
 
@@ -45,11 +46,12 @@ workdir: ROOT
 RESULTS = "results"
 if workflow.is_main_process:
     collect_less_garbage()
-    from boundlab.study.workflow import Workflow
-
     # Only a cluster's executor has a limit on submitted jobs, and a dry run keeps it.
     on_cluster = workflow.resource_settings.nodes is not None
-    planned = Workflow(STUDY, OVERRIDES, ROOT, on_cluster)
+    get_ready = warm.start(() if on_cluster else STEPS, ROOT)
+    from boundlab.study.workflow import Workflow
+
+    planned = Workflow(STUDY, OVERRIDES, ROOT, on_cluster, get_ready)
     RESULTS = f"results/{planned.study.config.name}"
     if not on_cluster and "mem_mb" not in workflow.global_resources:
         workflow.register_resource("mem_mb", planned.megabytes)

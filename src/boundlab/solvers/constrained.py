@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from boundlab.penalties.norms import Norm, vector_norm
 
@@ -84,6 +83,8 @@ def _shrunk(sizes: np.ndarray, p: float) -> np.ndarray:
 
     if vector_norm(sizes, p) <= 1:
         return sizes
+    from scipy.optimize import brentq
+
     largest = 2 * float(vector_norm(sizes, Norm("lp", p).q))
     found = at(brentq(lambda multiplier: vector_norm(at(multiplier), p) - 1, 0, largest, xtol=1e-300))
     return found / max(1.0, float(vector_norm(found, p)))

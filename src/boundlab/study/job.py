@@ -1,4 +1,4 @@
-"""One unit of work. The plan describes it in a `.job` file, and a Snakemake rule runs `python -m` on that file."""
+"""One unit of work. The plan describes it in a `.job` file, and a Snakemake rule has it run."""
 
 import atexit
 import gc
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from boundlab.errors import InputError, Unfinished
 from boundlab.study import plugins
-from boundlab.study.outbox import post_error
+from boundlab.study.outbox import tell
 from boundlab.study.outputs import making
 from boundlab.study.storage import read_json
 from boundlab.tracking import reads
@@ -166,9 +166,5 @@ def main(output: str) -> None:
     except Exception as error:
         traceback.print_exc()
         reason = f"{type(error).__name__}: {error}. {Path(output).absolute()}.log has the details."
-    post_error(f"the job to {job.message} failed: {reason}")
+    tell("error", f"the job to {job.message} failed: {reason}")
     sys.exit(reason)
-
-
-if __name__ == "__main__":
-    import_module("boundlab.study.job").main(sys.argv[1])

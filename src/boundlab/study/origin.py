@@ -9,7 +9,7 @@ from boundlab.study.results import stamps_of
 
 
 def bounds_jobs(results: Path) -> list[Job]:
-    """The `bounds` job of each experiment, in order. Their paths are relative to the folder that holds results/."""
+    """The first `bounds` job of each experiment. Their paths are relative to the folder that holds results/."""
     root = results.resolve().parents[1]
 
     def job(output: str) -> Job:
@@ -34,4 +34,4 @@ def bounds_jobs(results: Path) -> list[Job]:
         raise InputError(
             f"work/ no longer holds the runs behind {results}. Run the study again with --forcerun bounds"
         ) from None
-    return found
+    return [each for each in found if each.arguments["whole"]]

@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 OUTBOX_VARIABLE = "BOUNDLAB_OUTBOX"
 
@@ -22,10 +22,10 @@ def post(subject: str, content: Any) -> bool:
     return False
 
 
-def post_error(message: str) -> None:
-    """With nobody to read it, the error goes to the terminal."""
-    if not post("error", message):
-        print(f"Error: {message}", file=sys.__stdout__, flush=True)
+def tell(subject: Literal["news", "error"], message: str) -> None:
+    """From a job to the user. With nobody to read the note, it goes to the terminal."""
+    if not post(subject, message):
+        print("Error: " * (subject == "error") + message, file=sys.__stdout__, flush=True)
 
 
 def collect(folder: Path) -> list[tuple[str, Any]]:

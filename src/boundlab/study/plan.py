@@ -61,7 +61,7 @@ def make_plan(
         name: study.config.experiments[name].repeats * sum(max(1, len(cell.passes)) for cell in grid)
         for name, grid in chosen.items()
     }
-    bounds = [_bounds(study, jobs, name, measured[name], counts[name]) for name in cells]
+    bounds = [each for name in cells for each in _bounds(study, jobs, name, measured[name], counts[name])]
     every = [cell for grid in chosen.values() for cell in grid]
     tables = _tables(study, jobs, bounds, every, datasets, sum(counts.values()))
     report = _report(study, jobs, tables, measured, sum(counts.values()))
@@ -77,18 +77,11 @@ def _fetch(study: Study, jobs: Jobs, names: list[str]) -> Job:
     return jobs.by_output[jobs.add("fetch", digest(specs), f"fetch {', '.join(names)}", arguments)]
 
 
-def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], runs: int) -> str:
+def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], runs: int) -> list[str]:
+    """The user's bounds have a job of their own, so that editing one evaluates no built-in bound again."""
     experiment = study.config.experiments[name]
-    settings = {
-        "repeats": experiment.repeats,
-        "delta": study.config.delta,
-        "names": experiment.bounds,
-        "keep_weights": experiment.keep_weights,
-    }
-    own = [each for bound in selected(experiment.bounds) for each in study.defining("bound", bound.name)]
-    key = jobs.key(
-        "bounds", [settings, [cell | dict.fromkeys(["batches", "measures", "effort"]) for cell in cells]], own
-    )
+    chosen = selected(experiment.bounds)
+    groups = [[bound.name for bound in chosen if bound.built_in == ours] for ours in (True, False)]
     inputs = [
         folder
         for cell in cells
@@ -100,17 +93,30 @@ def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], ru
             *(each["folder"] for each in cell["complexities"]),
         ]
     ]
-    arguments = settings | {"cells": cells}
+    identity = [cell | dict.fromkeys(["batches", "measures", "effort"]) for cell in cells]
     seconds, memory = zip(*(cell["effort"] for cell in cells), strict=True)
-    return jobs.add(
-        "bounds",
-        key,
-        f"evaluate bounds for {name}",
-        arguments,
-        inputs,
-        cost=Cost(_for(runs).seconds + sum(seconds), _for(runs).memory + max(memory)),
-        plugins=study.plugins,
-    )
+    outputs: list[str] = []
+    for names in list(filter(None, groups)) or [[]]:
+        settings = {
+            "repeats": experiment.repeats,
+            "delta": study.config.delta,
+            "names": names,
+            "keep_weights": experiment.keep_weights,
+            "whole": not outputs,
+        }
+        own = [each for bound in names for each in study.defining("bound", bound)]
+        outputs.append(
+            jobs.add(
+                "bounds",
+                jobs.key("bounds", [settings, identity], own),
+                f"evaluate bounds for {name}",
+                settings | {"cells": cells},
+                inputs,
+                cost=Cost(_for(runs).seconds + sum(seconds), _for(runs).memory + max(memory)),
+                plugins=study.plugins,
+            )
+        )
+    return outputs
 
 
 def _tables(

@@ -32,7 +32,7 @@ class Progress:
             elif subject == "results":
                 self.results = Path(content)
             elif subject == "news" and self._shown:
-                print(content, file=sys.stderr, flush=True)
+                (print if self._bar is None else self._bar.write)(content, file=sys.stderr)
             elif subject == "jobs" and self._shown and content:
                 self._start(content)
         if self._bar is not None:

@@ -74,6 +74,13 @@ class Batch:
     def __init__(self, root: Path, folder: str) -> None:
         self.root, self.folder = root, root / folder
         self.about = read_json(self.folder / ABOUT)
+        self._holding: list[reads.Record] = []
+
+    def holds(self, read: reads.Record) -> bool:
+        """The measures of a batch mostly share one record, whose files need be looked at only once."""
+        if read not in self._holding and reads.hold(read, self.root):
+            self._holding.append(read)
+        return read in self._holding
 
     @cached_property
     def records(self) -> list[Record]:
@@ -145,7 +152,7 @@ class _StoredSubject(Subject):
         if measure not in self._calls:
             with suppress(Exception):  # there is none, or it cannot be read: either way the measure is called
                 read, calls = pickle.loads(self._file(measure).read_bytes())
-                if reads.hold(read, self._batch.root):
+                if self._batch.holds(read):
                     self._calls[measure] = calls
         return super().calls(measure)
 

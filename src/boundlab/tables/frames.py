@@ -8,6 +8,7 @@ import pandas as pd
 from boundlab.tables.schema import CELL, CLASS, COUNT, FLAG, NUMBER, OF_SERIES, TEXT, columns_of
 
 Tables = dict[str, pd.DataFrame]
+_DTYPES: dict[str | None, Any] = {TEXT: "str", FLAG: bool, NUMBER: float, COUNT: "int64", None: float}
 
 
 def typed(name: str, table: pd.DataFrame, swept: Iterable[str] = ()) -> pd.DataFrame:
@@ -32,6 +33,8 @@ def sweeps(provenance: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def _converted(column: pd.Series, kind: str | None) -> pd.Series:
+    if column.dtype == _DTYPES.get(kind):
+        return column
     if kind == TEXT:
         return column.astype("str")
     if kind == FLAG:

@@ -1,7 +1,7 @@
 """Evaluate every bound on an experiment's stored runs, and lay out the rows of its tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -25,14 +25,22 @@ _SAMPLES = TypeAdapter(list[list[ClassFacts]])
 
 
 def run(
-    folder: Path, cells: list[Row], repeats: int, delta: float, names: list[str] | None, keep_weights: bool
+    folder: Path,
+    cells: list[Row],
+    repeats: int,
+    delta: float,
+    names: list[str],
+    keep_weights: bool,
+    whole: bool,
 ) -> None:
+    """Only one job of an experiment is `whole`, and gives the rows of the tables other than the bounds'."""
+    tables = evaluated(cells, repeats, delta, names, keep_weights)
     files = [Path(batch, ABOUT) for cell in cells for batch in cell["batches"]]
     files += [Path(each["folder"], "classes.json") for cell in cells for each in cell["complexities"]]
     stored = {
         "cpus": sorted({read_json(file)["cpu"] for file in dict.fromkeys(files)}),
         "cells": [cell["id"] for cell in cells],
-        "tables": evaluated(cells, repeats, delta, names, keep_weights),
+        "tables": tables if whole else {"bounds": tables["bounds"]},
     }
     write_json(folder / "rows.json", stored)
 
@@ -41,13 +49,12 @@ def evaluated(
     cells: Sequence[Row],
     repeats: int,
     delta: float,
-    names: Iterable[Any] | None,
+    names: Sequence[Any],
     keep_weights: bool = False,
     root: Path = Path(),
 ) -> Rows:
     """The rows of one experiment's cells, by table. `names` may hold bounds themselves, and `root` holds work/."""
     tables: Rows = defaultdict(list)
-    names = None if names is None else list(names)
     listed: set[object] = set()
     for cell in cells:
         name = CellId(**cell["id"])
@@ -154,7 +161,7 @@ def _run_row(trial: Trial) -> Row:
     return row
 
 
-def _add_classes(tables: Rows, cell: CellId, drawn: list[list[ClassFacts]], names: list[Any] | None) -> None:
+def _add_classes(tables: Rows, cell: CellId, drawn: list[list[ClassFacts]], names: Sequence[Any]) -> None:
     for each in zip(*drawn, strict=True):
         known = {
             column: getattr(each[0], column) for column in IDENTITY if getattr(each[0], column) is not None

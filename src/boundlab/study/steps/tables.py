@@ -33,7 +33,7 @@ def run(
         stored = read_json(Path(experiment, "rows.json"))
         cells = [CellId(**cell) for cell in stored["cells"]]
         name = cells[0].experiment
-        swept[name] = swept_columns(config["experiments"][name]["sweep"], cells)
+        swept.setdefault(name, swept_columns(config["experiments"][name]["sweep"], cells))
         if any("checkpoint" in row for row in stored["tables"].get("runs", ())):
             swept[name]["checkpoint"] = "checkpoint"
         for table, more in stored["tables"].items():
