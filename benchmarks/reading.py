@@ -1,24 +1,31 @@
-"""Reading each format at two sizes: CPU time, and peak memory against the arrays that result.
+"""Reading files, in CPU time: against other libraries, each format at two sizes, and past the limits.
 
-Each read runs in a fresh process, after a small file of its format has loaded the libraries.
+`python -m benchmarks.reading [rivals] [growth] [refusals]` runs only the parts that are named.
 """
 
+import gzip
 import io
 import multiprocessing
 import re
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_file
 
 import boundlab
-from benchmarks.timing import table
+from benchmarks.timing import best_seconds, table
 from boundlab.data.arrays import save
+from boundlab.data.limits import MAX_FEATURES, MAX_LINE, MAX_ROWS
 
 #: Files repeat a block of this many examples, which is quick to write and no easier to read.
 BLOCK = 500
+Row = dict[str, object]
 Writer = Callable[[np.random.Generator, int], str | bytes]
 
 
@@ -105,8 +112,8 @@ def measure(small: Path, path: Path) -> tuple[float, int, int]:
         return seconds, peak, sum(file.stat().st_size for file in Path(folder).glob("*.npy"))
 
 
-def main(n: int = 5000) -> None:
-    rows: list[dict[str, object]] = []
+def growth(n: int = 5000) -> Iterator[Row]:
+    """Each read runs in a fresh process, after a small file of its format has loaded the libraries."""
     for name, (suffix, write) in FORMATS.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{size}.{suffix}") for size in (BLOCK, n, 10 * n)]
@@ -114,22 +121,92 @@ def main(n: int = 5000) -> None:
                 content = write(np.random.default_rng(0), int(path.stem))
                 path.write_bytes(content if isinstance(content, bytes) else content.encode())
             with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-                (short, _, _), (long, peak, final) = (
+                (short, low, _), (long, peak, final) = (
                     pool.apply(measure, (paths[0], path)) for path in paths[1:]
                 )
-            rows.append(
-                {
-                    "Format": name,
-                    f"{n:,} examples": f"{short:.2f} s",
-                    f"{10 * n:,} examples": f"{long:.2f} s",
-                    "Ratio": f"{long / short:.1f}",
-                    "MB/s": f"{paths[-1].stat().st_size / long / 1e6:.0f}",
-                    "Arrays": f"{final / 1e6:.0f} MB",
-                    "Peak ÷ arrays": f"{peak / final:.1f}",
-                }
-            )
-    print(table(rows))
+            yield {
+                "Format": name,
+                f"{n:,} examples": f"{short:.2f} s, {low / 1e6:.0f} MB",
+                f"{10 * n:,} examples": f"{long:.2f} s, {peak / 1e6:.0f} MB",
+                "Ratio of times": f"{long / short:.1f}",
+                "MB/s": f"{paths[-1].stat().st_size / long / 1e6:.0f}",
+                "Peak ÷ arrays": f"{peak / final:.1f}",
+            }
+
+
+def tables(rng: np.random.Generator, n: int = 5000) -> dict[str, pd.DataFrame]:
+    words = np.array([f"word{j}" for j in range(8)])
+    frames = {
+        "100 numbers of 6 decimals": pd.DataFrame(rng.random((n, 100)).round(6)),
+        "20 numbers of 17 digits": pd.DataFrame(rng.normal(size=(n, 20))),
+        "784 pixels": pd.DataFrame(rng.integers(256, size=(n, 784)) * (rng.random((n, 784)) < 0.5)),
+        "10 numbers, 3 words, a boolean": pd.DataFrame(rng.normal(size=(n, 10)).round(4)).assign(
+            **{name: rng.choice(words, n) for name in "abc"}, flag=rng.random(n) < 0.5
+        ),
+    }
+    return {name: frame.add_prefix("x").assign(label=rng.choice(words, n)) for name, frame in frames.items()}
+
+
+def rivals(megabytes: int = 200) -> Iterator[Row]:
+    """The least time of two calls each, taken in turn. pandas's time does not include making a matrix."""
+    rng = np.random.default_rng(0)
+    cases = [
+        (f"CSV, {name}", "a.csv", *frame.to_csv(index=False).split("\n", 1), "pandas", pd.read_csv)
+        for name, frame in tables(rng).items()
+    ]
+    for name, d, count in [("dense", 100, 100), ("sparse", 50_000, 70)]:
+        block = "".join(f"{rng.integers(100)} {pairs(rng, d, count)}\n" for _ in range(BLOCK))
+        cases.append((f"LIBSVM, {name}", "a.svm", "", block, "scikit-learn", load_svmlight_file))
+    for name, file, header, block, rival, read in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, file)
+            path.write_text(f"{header}\n" + block * round(megabytes * 1e6 / len(block)))
+            turns = [
+                [best_seconds(partial(each, path), 1) for each in (boundlab.load, read)] for _ in range(2)
+            ]
+            ours, theirs = np.min(turns, axis=0)
+            yield {
+                "File": name,
+                "MB": f"{path.stat().st_size / 1e6:.0f}",
+                "boundlab": f"{ours:.2f} s",
+                "Against": f"{rival}, {theirs:.2f} s",
+                "Ratio": f"{ours / theirs:.2f}",
+            }
+
+
+def refusals() -> Iterator[Row]:
+    array = io.BytesIO()
+    np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (2**40, 2)})
+    cases: dict[str, tuple[str, Callable[[], bytes]]] = {
+        "Too many rows, CSV": ("a.csv", lambda: b"a,label\n" + b"1,x\n" * (MAX_ROWS + 1)),
+        "Too many rows, LIBSVM": ("a.svm", lambda: b"1 1:1\n" * (MAX_ROWS + 1)),
+        "Too many rows, NumPy": ("a.npy", array.getvalue),
+        "Too many features, LIBSVM": ("a.svm", lambda: b"1 %d:1\n" % (MAX_FEATURES + 1)),
+        "Too long a line, CSV": ("a.csv", lambda: b"a,label\n" + b"1," * (4 * MAX_LINE)),
+        "10 GB of rows in 10 MB of gzip": ("a.csv.gz", lambda: gzip.compress(b"1,2\n" * 2_500_000) * 1000),
+    }
+    for name, (file, content) in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, file)).write_bytes(content())
+            start = time.process_time()
+            try:
+                boundlab.load(path)
+            except boundlab.InputError as error:
+                if "limit" not in str(error) and "allowed" not in str(error):
+                    raise
+            else:
+                sys.exit(f"{name}: this was not refused")
+            yield {
+                "Past a limit": name,
+                "MB": f"{path.stat().st_size / 1e6:.0f}",
+                "Refused after": f"{time.process_time() - start:.2f} s",
+            }
+
+
+def main(names: list[str]) -> None:
+    parts: dict[str, Callable[[], Iterator[Row]]] = {"rivals": rivals, "growth": growth, "refusals": refusals}
+    print("\n\n".join(table(list(parts[name]())) for name in names or parts))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -14,7 +14,7 @@ from boundlab.data.options import ReadOptions
 from boundlab.data.readers.formats import format_of, named_format
 from boundlab.data.readers.labels import doubts
 from boundlab.data.readers.signatures import binary_format
-from boundlab.data.readers.text import check_file
+from boundlab.data.readers.text import check_file, check_lines, is_packed, unpacked
 from boundlab.errors import InputError, first_problem
 
 
@@ -77,6 +77,9 @@ def read_files(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     """One file, or a training and a test file, as one data set."""
     for path in paths:
         check_file(path)
+        with unpacked(path) as content:
+            if not (is_packed(content) or binary_format(path)):
+                check_lines(path, content)
     name = format_of(paths[0], options)
     for path in paths[1:]:
         other = binary_format(path) or (named_format(path) and format_of(path, options)) or name

@@ -82,12 +82,15 @@ def read_columns(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     width = dialect.width - start
     others = (f"column{start + i}" for i in range(2, width))
     names = options.columns or _USUAL_COLUMNS.get(width, ("word", *others, "label"))
+    label = names[-1]
+    if dialect.tag_first and not options.columns:
+        names = (label, *names[1:-1], "word")
     if options.labels:  # a position counts all of the file's columns
         padded = [*[""] * start, *names]
         options = options.model_copy(
             update={"labels": [padded[i] for i in select("labels", options.labels, padded, paths[0])]}
         )
-    corpus, ends = _Corpus(names, names[-1], options, paths[0]), []
+    corpus, ends = _Corpus(names, label, options, paths[0]), []
     for path in paths:
         for tokens in dialect.tokens(path, skipped):
             for number, cells in tokens:
@@ -99,15 +102,18 @@ def read_columns(paths: Sequence[Path], options: ReadOptions) -> Dataset:
             corpus.add([cells[start:] for _, cells in tokens])
         ends.append(len(corpus))
     data = corpus.finish("sequence", given_split(paths, ends))
-    if data.classes in (("_",), ("-",)):
-        raise InputError(
-            f"{paths[0]}: column {start + corpus.label + 1} holds only {data.classes[0]}, so it is not the label; "
-            "give `labels` the label column's position, counted from 1"
-        )
+    counts = dict(zip(data.classes, np.bincount(data.y.values), strict=True))
+    for blank in counts.keys() & {"_", "-"}:
+        if data.c == 1 or (start and not options.labels and 2 * counts[blank] >= len(data.y.values)):
+            raise InputError(
+                f"{paths[0]}: column {start + corpus.label + 1} holds {'only' if data.c == 1 else 'mostly'} {blank}, "
+                "so it is not taken for the label; give `labels` the label column's position, counted from 1"
+            )
     notes = [
         f"Column {start} numbers the tokens, so the word is column {start + 1}. The label is column "
         f"{start + corpus.label + 1}; `labels` chooses another."
     ] * bool(start)
+    notes += ["The tags come first, so the word is the last column."] * (label != names[-1])
     notes += [
         f"Lines skipped as comments or headings: {len(skipped):,}, from line {line} on."
         for line in skipped[:1]

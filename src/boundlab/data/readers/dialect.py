@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 from pathlib import Path
@@ -41,6 +41,12 @@ def _words(text: str) -> list[str]:
 def _fields(text: str) -> list[str]:
     """The cells between tabs, which may hold spaces."""
     return re.split(r" *\t[ \t]*", text) if "\t" in text else _words(text)
+
+
+def are_spans(tags: Iterable[str]) -> bool:
+    """Whether all are tags such as B-PER and O, and some mark a span."""
+    distinct = set(tags)
+    return bool(distinct - {"O"}) and all(map(SPAN_TAG.fullmatch, distinct))
 
 
 def is_treebank(sampled: list[list[str]]) -> bool:
@@ -89,6 +95,7 @@ class Dialect:
     tags: frozenset[str]
     commented: bool
     """Whether most sentences start with a #."""
+    tag_first: bool
 
     @classmethod
     def of(cls, path: Path) -> Self:
@@ -105,6 +112,8 @@ class Dialect:
             tabs,
             frozenset(_words(text)[-1] for text in texts),
             2 * sum(sentence[0][1].startswith("#") for sentence in every) >= len(every),
+            are_spans(_words(text)[0] for text in texts)
+            and not are_spans(_words(text)[-1] for text in texts),
         )
 
     def tokens(self, path: Path, skipped: list[int]) -> Iterator[list[Token]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from boundlab.data.dataset import FLAT_TASKS
 from boundlab.data.options import ReadOptions
 from boundlab.data.readers import ocr
-from boundlab.data.readers.dialect import SPAN_TAG, is_treebank, number_column, sample
+from boundlab.data.readers.dialect import are_spans, is_treebank, number_column, sample
 from boundlab.data.readers.signatures import binary_format
 from boundlab.data.readers.text import NUMBER, lines, plain_name
 
@@ -66,8 +66,7 @@ def _ends_in_pairs(text: str) -> bool:
 
 def _surely_tokens(head: list[str], sentences: list[list[str]]) -> bool:
     """Lines end in tags such as B-PER, or start with numbers that begin again after each blank line."""
-    tags = {text.split()[-1] for text in head}
-    spans = all(map(SPAN_TAG.fullmatch, tags)) and tags != {"O"} and len(head[0].split()) > 1
+    spans = are_spans(text.split()[-1] for text in head) and len(head[0].split()) > 1
     return spans or (len(sentences) > 1 and number_column(sentences) is not None)
 
 

@@ -119,7 +119,10 @@ def doubts(classes: Sequence[str], stated: bool) -> list[str]:
         notes.append(f"{name!r} is taken for a class. If it stands for a missing label, empty those cells.")
     if len(classes) == 1:
         notes.append(f"There is only one class, {shown(classes[0])}. Check which column holds the labels.")
-    if not stated and len(classes) > 20 and all(map(_is_number, classes)) and float(classes[0]) not in (0, 1):
+    numeric = not stated and len(classes) > 20 and all(map(_is_number, classes))
+    if numeric and (
+        float(classes[0]) not in (0, 1) or float(classes[-1]) - float(classes[0]) >= len(classes)
+    ):
         notes.append(
             f"The {len(classes):,} classes are numbers. If they are measurements, set `task: regression`."
         )

@@ -28,6 +28,7 @@ _ZIP = rb"PK\x03\x04.{26}"
 _UNREAD = {
     rb"\s*<(\?xml|labels)\b": "an XML file; if it names Mulan's labels, give the ARFF file beside it",
     rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[': f"a JSON file; read it with pandas.read_json, and {_AS_TABLE}",
+    rb"__label__\S+ +[^\s:]+\s": "in fastText's format; save it as CSV, with a column of labels and one of texts",
     rb"MATLAB 7\.3": "a MATLAB 7.3 file, which is HDF5; save it again with `save -v7`",
     rb"# Created by Octave": "an Octave text file; save it again with `save -v7`",
     rb"%%MatrixMarket": "a Matrix Market file; convert it with scipy.io.mmread and scipy.sparse.save_npz",

@@ -12,7 +12,9 @@ from io import BufferedIOBase, BufferedReader, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, TypeVar
 
-from boundlab.data.limits import FREE_BYTES, MAX_EXPANSION, MAX_LINE
+import numpy as np
+
+from boundlab.data.limits import FREE_BYTES, MAX_EXPANSION, MAX_LINE, MAX_ROWS
 from boundlab.data.matrices import BLOCK
 from boundlab.errors import InputError
 
@@ -103,6 +105,20 @@ def check_file(path: Path, whole: bool = False) -> None:
                     break
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def check_lines(path: Path, content: Any) -> None:
+    """Refuse text of too many lines before any is parsed. A row takes at least four bytes, as in `1,2`."""
+    large, count = content.seek(0, 2) > 4 * MAX_ROWS, 0
+    content.seek(0)
+    while large and (piece := content.read(_PIECE)):
+        if (count := count + occurrences(piece, "\n")) > MAX_ROWS:
+            raise InputError(f"{path}: it has more lines than the limit of {MAX_ROWS:,} rows")
+    content.seek(0)
+
+
+def occurrences(text: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
 
 
 def check_expansion(path: Path, packed: int, size: int) -> None:

@@ -59,6 +59,8 @@ class _File:
                     text = re.sub(r"(?i)\s(integer|real|numeric)\s*([\[(][^\])]*[\])])?$", " numeric", text)
                     text = re.sub(r"""(?i)^(\S+ +('[^']*'|"[^"]*"|\S+))\s+date\b.*""", r"\1 string", text)
                     text = re.sub(r"^(\S+ +[^\s{'\"]+)\{", r"\1 {", text)
+            elif text.endswith("}") and re.search(r"[,\s]\{[\d.]+\}$", text):
+                raise at(self.path, number, "the row ends in a weight, and weighted examples are not read")
             else:
                 text = _with_commas(text)
             self._text = text

@@ -19,6 +19,9 @@ from boundlab.errors import InputError
 #: Joins the items of a cell that holds a list.
 ITEM_SEPARATOR = "\x1f"
 _BOOLEANS = (("false", "true"), ("no", "yes"), ("off", "on"), ("f", "t"), ("n", "y"))
+#: A missing value among words, unless the user lists the column under `categories`.
+_NOT_GIVEN = ("NA", "N/A", "n/a", "NULL", "null")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
 _DECIMAL = re.compile(r"[+−-]?\d*[.,]\d+([eE][+-]?\d+)?")
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4}|\d\d?:\d\d).*"
@@ -95,7 +98,12 @@ def typed(table: Table, i: int, decimal: str) -> list[Column]:
         return [column.recoded(truths, table.n, "booleans")]
     if not (pa.types.is_dictionary(cells.type) and all(map(NUMBER.fullmatch, column.words))):
         _refuse_spoilt_numbers(table, column, decimal)
-    return [column]
+    if i == 0:
+        refuse_summary(table, column)
+    absent = [j for j, word in enumerate(column.words) if word in _NOT_GIVEN]
+    if absent and any(re.fullmatch("(?!NA)[A-Z]{2}", word) for word in column.words):
+        absent = [j for j in absent if column.words[j] != "NA"]  # beside EU or US, it is a place
+    return [without(column, absent, table.n)]
 
 
 def booleans(words: Any) -> list[float] | None:
@@ -185,6 +193,15 @@ def first_row(column: Column, word: int) -> int:
     return int(np.argmax(column.values == word))
 
 
+def refuse_summary(table: Table, column: Column) -> None:
+    """Refuse a file whose last row, and no earlier one, says "Total" or the like in this column."""
+    for j, word in enumerate(column.words):
+        if _TOTAL.fullmatch(word) and (row := first_row(column, j)) + 1 in (table.n, table.n_train):
+            raise InputError(
+                f"{table.place(row)}: the last row looks like a summary ({shown(word)}), not an example; delete it"
+            )
+
+
 def _refuse_spoilt_numbers(table: Table, column: Column, decimal: str) -> None:
     """Refuse a column of which at least half is numbers or dates in some spelling. Indicators would hide the fault."""
     numeric = [
@@ -203,15 +220,11 @@ def _refuse_spoilt_numbers(table: Table, column: Column, decimal: str) -> None:
         j for j, word in enumerate(column.words) if counts[j] and not NUMBER.fullmatch(word.translate(swaps))
     )
     j = next(faults, int(np.argmin(counts)))
-    raise table.refusal(
-        column.name, first_row(column, j), why_not_a_number(column.words[j], column.name, decimal)
-    )
+    raise table.refusal(column.name, first_row(column, j), _why_not_a_number(column.words[j], decimal))
 
 
-def why_not_a_number(text: str, name: str, decimal: str) -> str:
+def _why_not_a_number(text: str, decimal: str) -> str:
     ways = "leave the column out with `ignore`, or list it under `categories`"
-    if text == name:
-        return "this row repeats the header; delete it"
     if _DECIMAL.fullmatch(text):
         other = "," if decimal == "." else "."
         return f"if {shown(text)} is a decimal, set `decimal: '{other}'`; thousands separators are not read"

@@ -119,6 +119,8 @@ def _table(path: Path, options: ReadOptions, as_text: bool = False) -> Table:
         if not names[j] and len(rows := np.flatnonzero(~_blank(cells[j]))):
             held = shown(cells[j][rows[0]].as_py())
             raise InputError(f"{place(rows[0])}: column {j + 1} holds {held}, but has no name in the header")
+    if header.named and (row := _repeated_header(names, cells)) is not None:
+        raise InputError(f"{place(row)}: this row repeats the header; delete it")
     unnamed = [j for j, name in enumerate(names) if not name]
     return Table(
         names,
@@ -129,6 +131,17 @@ def _table(path: Path, options: ReadOptions, as_text: bool = False) -> Table:
         row_names=unnamed,
         notes=header.notes,
     )
+
+
+def _repeated_header(names: list[str], cells: list[Any]) -> int | None:
+    """The first row that holds the columns' names, as one does where files were joined end to end."""
+    if not all(pa.types.is_large_string(column.type) for column in cells):
+        return None
+    rows = pa.array(np.arange(len(cells[0])))
+    for name, column in zip(names, cells, strict=True):
+        if name and len(rows):
+            rows = rows.filter(pc.equal(pc.utf8_trim(column.take(rows), " \ufeff"), name).combine_chunks())
+    return rows[0].as_py() if len(rows) else None
 
 
 def _separator(path: Path, decimal: str) -> str:

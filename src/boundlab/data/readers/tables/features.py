@@ -111,10 +111,8 @@ def assembled(parts: Sequence[Part], n: int, where: str) -> Matrix:
         _write(X[:, starts[tile[0]] : starts[tile[-1] + 1]], [parts[i].filled(n) for i in tile])
     for part, start in zip(parts, starts, strict=False):
         if not isinstance(part, Column):
-            X.put(
-                np.repeat(np.arange(start, X.size, X.shape[1]), np.diff(part.indptr)) + part.indices,
-                part.data,
-            )
+            firsts, counts = np.arange(start, X.size, X.shape[1]), np.diff(part.indptr)
+            X.ravel()[(firsts if (counts == 1).all() else firsts.repeat(counts)) + part.indices] = part.data
     return X
 
 

@@ -24,6 +24,7 @@ class Header:
     line: int
     first: int
     notes: list[str]
+    named: bool = False
 
 
 def find_header(path: Path, head: list[Record], options: ReadOptions) -> Header:
@@ -58,7 +59,7 @@ def find_header(path: Path, head: list[Record], options: ReadOptions) -> Header:
             notes.append(
                 f"Line {head[i][0]} numbers the columns and is their header; if it is an example, set `header: false`."
             )
-        return Header(names[i], head[i][0], i + 1, notes)
+        return Header(names[i], head[i][0], i + 1, notes, named=True)
     if not counted:
         raise at(
             path,
@@ -82,7 +83,9 @@ def _title_notes(head: list[Record], first: int) -> list[str]:
 
 def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip() for cell in cells]
-    return cells[: max(i for i, cell in enumerate(cells) if cell) + 1]
+    while not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _uncommented(row: list[str]) -> list[str]:

@@ -48,4 +48,5 @@ def numbers_rows(table: Table, column: Column, leftmost: bool) -> bool:
     if rows >= _IN_ORDER and ((steps == 1).all() or (steps == -1).all()):
         return True
     complete = values.max() - values.min() == rows - 1 and len(np.unique(values)) == rows
-    return rows >= _SHUFFLED and bool(complete or (leftmost and (steps > 0).all()))
+    rising = (steps > 0).all() and (leftmost or (steps == steps[0]).all())
+    return rows >= _SHUFFLED and bool(complete or rising)

@@ -138,7 +138,8 @@ def _without_gaps(
         return table, outputs, inputs, {}
     if policy is None:
         column = min(gaps, key=lambda column: gaps[column][0])
-        raise table.refusal(column.name, gaps[column][0], _NO_LABEL if column in outputs else _NO_VALUE)
+        cause = _NO_VALUE + "; if NA is a word there, list it under `categories`" * (column.kind == "words")
+        raise table.refusal(column.name, gaps[column][0], _NO_LABEL if column in outputs else cause)
     if lost := {column: rows for column, rows in gaps.items() if policy == "drop" or column in outputs}:
         kept = np.delete(np.arange(table.n), np.concatenate(list(lost.values())))
         table = _kept(table, kept, max(lost, key=lambda column: len(lost[column])), outputs)

@@ -16,12 +16,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from boundlab.data.limits import MAX_LINE, MAX_ROWS, check_count
-from boundlab.data.readers.text import is_packed, unpacked
+from boundlab.data.limits import MAX_LINE
+from boundlab.data.readers.text import check_lines, is_packed, occurrences, unpacked
 
 _PIECE = 2**17
 #: A column with a rarer mark is read as text first.
 _USUALLY_MISSING = ["", "?", "NA", "NaN", "nan"]
+_TEXT = pd.ArrowDtype(pa.large_string())
 #: From 3.1 on, pandas always rounds correctly.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith("3.0") else {}
 
@@ -42,7 +43,9 @@ def regular_columns(
         return None
     with unpacked(path) as content:
         packed = BytesIO(content.read()) if is_packed(content) else None
-        if (survey := _survey(packed or content, path, line, separator)) is None:
+        if packed:
+            check_lines(path, packed)
+        if (survey := _survey(packed or content, line, separator)) is None:
             return None
     for inferred in dict.fromkeys([frozenset(numeric if separator != decimal else ()), frozenset[int]()]):
         if packed:
@@ -54,7 +57,7 @@ def regular_columns(
                     sep=separator,
                     header=None,
                     skiprows=line - 1,
-                    dtype={j: "str" for j in range(width) if j not in inferred},
+                    dtype={j: _TEXT for j in range(width) if j not in inferred},
                     keep_default_na=False,
                     na_values={j: _USUALLY_MISSING if j in inferred else [""] for j in range(width)},
                     decimal=decimal if inferred else ".",
@@ -74,31 +77,21 @@ def regular_columns(
     for text in (text for j, column in enumerate(columns) if j not in inferred for text in _bytes(column)):
         if b"\n" in text or b"\r" in text:
             return None
-        outside -= _count(text, separator)
+        outside -= occurrences(text, separator)
     return columns if outside == len(frame) * (width - 1) else None
 
 
-def _count(text: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
-
-
-def _survey(content: Any, path: Path, line: int, separator: str) -> _Survey | None:
+def _survey(content: Any, line: int, separator: str) -> _Survey | None:
     """The file from this line on. None if it has a NUL, a line past the limit, or lines that end in a lone \\r."""
     if any(re.search(rb"\r(?!\n)", above) for above in islice(iter(content.readline, b""), line - 1)):
         return None
-    start = content.tell()
-    separators = rows = unbroken = 0
+    separators = unbroken = 0
     spaced_quotes = False
-    may_be_too_long = (size := content.seek(0, 2)) > 4 * MAX_ROWS
-    content.seek(start)
-    for _ in range(start, size, _PIECE):
-        piece = content.read(_PIECE)
+    while piece := content.read(_PIECE):
         unbroken = 0 if b"\n" in piece else unbroken + _PIECE
         if b"\0" in piece or unbroken > MAX_LINE - 2 * _PIECE or (separator == " " and b"\t" in piece):
             return None
-        if may_be_too_long:
-            check_count(path, rows := rows + _count(piece, "\n"), MAX_ROWS, "rows")
-        separators += _count(piece, separator)
+        separators += occurrences(piece, separator)
         if not spaced_quotes and b'"' in piece and b" " in piece:
             spaced_quotes = b' "' in piece or piece.endswith(b" ")
     return _Survey(separators, spaced_quotes)

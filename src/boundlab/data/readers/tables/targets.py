@@ -18,6 +18,7 @@ from boundlab.data.readers.tables.cells import (
     booleans,
     first_row,
     is_list,
+    refuse_summary,
     spelled,
     typed,
     without,
@@ -27,10 +28,11 @@ from boundlab.data.readers.tables.table import Column, Table
 from boundlab.data.readers.text import NUMBER, shown
 from boundlab.errors import InputError
 
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average):?")
 #: A list as Python, JSON, NumPy, R or SQL writes it.
 _BRACKETED = re.compile(r"(?s)\[(.*)\]|\{(.*)\}|c?\((.*)\)|(?:set|list|character)\(0?\)")
 _ITEM = re.compile(r"""(?:np\.str_\(|u)?(?:'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)")""")
+#: What is left of a list that lacks a bracket or a quote, once it is split.
+_TORN = re.compile(r"""(?s)[\[{][^\]}]*|[^\[{]*[\]}]|\(?'[^']+'.*|\(?"[^"]+".*""")
 
 
 def task_of(table: Table, labels: Sequence[int], options: ReadOptions) -> Task:
@@ -135,12 +137,9 @@ def _classes(table: Table, column: Column, options: ReadOptions) -> tuple[np.nda
     def place(j: int) -> str:
         return table.place(first_row(column, j))
 
-    words, lasts = set(column.words), {table.n - 1, (table.n_train or table.n) - 1}
+    refuse_summary(table, column)
+    words = set(column.words)
     for j, word in enumerate(column.words):
-        if _TOTAL.fullmatch(word) and first_row(column, j) in lasts:
-            raise InputError(
-                f"{place(j)}: the last row looks like a summary ({shown(word)}), not an example; delete it"
-            )
         if "\n" in word:
             raise InputError(
                 f"{place(j)}: the label {shown(word)} runs over several lines; is a quote left open?"
@@ -166,18 +165,22 @@ def _label_sets(table: Table, column: Column, options: ReadOptions) -> tuple[Any
     separator = options.label_separator
     if any(ITEM_SEPARATOR in word for word in column.words):
         separator = ITEM_SEPARATOR
-    inside = [found and "".join(found.groups("")) for found in map(_BRACKETED.fullmatch, column.words)]
-    pairs = list(zip(inside, column.words, strict=True))  # R writes a list of one label without brackets
-    bracketed = all(text is not None or not word or _ITEM.fullmatch(word) for text, word in pairs)
-    texts = [word if text is None else text for text, word in pairs] if bracketed else column.words
+    found = [None if separator == ITEM_SEPARATOR else _BRACKETED.fullmatch(word) for word in column.words]
+    texts = [
+        "".join(each.groups("")) if each else word for each, word in zip(found, column.words, strict=True)
+    ]
     if separator is None and not any(re.search("[,;|]", text) for text in texts):
         separator = " "
-        if not bracketed and any(" " in text for text in texts):
+        if not any(found) and any(" " in text for text in texts):
             table.notes.append(
                 f"The labels in {shown(column.name)} are split at spaces. If their names hold spaces, set "
                 "`label_separator: ','`."
             )
-    lists = [_items(text, separator, bracketed) for text in texts]
+    lists = [_items(text, separator) for text in texts]
+    for j, items in enumerate(lists):
+        if any(map(_TORN.fullmatch, items)):
+            cause = f"{shown(column.words[j])} is not a whole list of labels; is it cut short?"
+            raise table.refusal(column.name, first_row(column, j), cause)
     if marked := _as_marks(lists):
         y = label_matrix(np.nonzero(marked)[1], np.cumsum([0, *map(sum, marked)]), len(marked[0]))
         return canonical(y[column.values]), numbered(len(marked[0]))
@@ -208,8 +211,8 @@ def _as_marks(lists: list[list[str]]) -> list[list[bool]] | None:
     return None if None in marks.values() else [[bool(marks[item]) for item in items] for items in lists]
 
 
-def _items(text: str, separator: str | None, bracketed: bool) -> list[str]:
-    if _ITEM.match(text.lstrip()) and (bracketed or not _ITEM.sub("", text).strip(" ,;|")):
+def _items(text: str, separator: str | None) -> list[str]:
+    if _ITEM.match(text.lstrip()) and not _ITEM.sub("", text).strip(" \n,;|)"):
         return [
             name
             for found in _ITEM.finditer(text)
