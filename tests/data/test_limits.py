@@ -70,3 +70,9 @@ def test_a_missing_file_and_a_folder(tmp_path):
         boundlab.load(tmp_path / "absent.svm")
     with pytest.raises(boundlab.InputError, match="this is not a file"):
         boundlab.load(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.svm", bytes), ("a.csv", bytes), ("a.csv", gzip.compress)])
+def test_too_many_lines_are_refused_before_they_are_parsed(refused, monkeypatch, name, pack):
+    monkeypatch.setattr("boundlab.data.readers.text.MAX_ROWS", 99)
+    refused(name, pack(b"a,label\n" + b"1,x\n" * 100), None, "more lines than the limit of 99 rows")

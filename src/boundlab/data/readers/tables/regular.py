@@ -30,6 +30,7 @@ _EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith("3.0") e
 class _Survey(NamedTuple):
     separators: int
     spaced_quotes: bool
+    marks_missing: bool
 
 
 def regular_columns(
@@ -50,6 +51,7 @@ def regular_columns(
     for inferred in dict.fromkeys([frozenset(numeric if separator != decimal else ()), frozenset[int]()]):
         if packed:
             packed.seek(0)
+        missing = {j: _USUALLY_MISSING if j in inferred else [""] for j in range(width)}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 frame = pd.read_csv(
@@ -59,7 +61,9 @@ def regular_columns(
                     skiprows=line - 1,
                     dtype={j: _TEXT for j in range(width) if j not in inferred},
                     keep_default_na=False,
-                    na_values={j: _USUALLY_MISSING if j in inferred else [""] for j in range(width)},
+                    na_values=missing
+                    if survey.marks_missing
+                    else [""],  # one list for all columns is quicker
                     decimal=decimal if inferred else ".",
                     quoting=0 if quotes else 3,
                     skipinitialspace=survey.spaced_quotes and separator != " ",
@@ -86,7 +90,7 @@ def _survey(content: Any, line: int, separator: str) -> _Survey | None:
     if any(re.search(rb"\r(?!\n)", above) for above in islice(iter(content.readline, b""), line - 1)):
         return None
     separators = unbroken = 0
-    spaced_quotes = False
+    spaced_quotes = marks_missing = False
     while piece := content.read(_PIECE):
         unbroken = 0 if b"\n" in piece else unbroken + _PIECE
         if b"\0" in piece or unbroken > MAX_LINE - 2 * _PIECE or (separator == " " and b"\t" in piece):
@@ -94,7 +98,8 @@ def _survey(content: Any, line: int, separator: str) -> _Survey | None:
         separators += occurrences(piece, separator)
         if not spaced_quotes and b'"' in piece and b" " in piece:
             spaced_quotes = b' "' in piece or piece.endswith(b" ")
-    return _Survey(separators, spaced_quotes)
+        marks_missing = marks_missing or b"?" in piece or b"N" in piece or (b"n" in piece and b"nan" in piece)
+    return _Survey(separators, spaced_quotes, marks_missing)
 
 
 def _arrow(series: pd.Series) -> Any:
