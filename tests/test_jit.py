@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import numba
 import pytest
+
+from boundlab.jit import Pointer
 
 KERNEL = "from boundlab.jit import kernel\n\n@kernel()\ndef twice(x):\n    return x + x\n"
 #: Both saves see the index as it was before either, as two jobs do that compile at the same moment.
@@ -25,3 +28,11 @@ def test_two_jobs_that_save_different_signatures_at_once_keep_them_apart(tmp_pat
     (tmp_path / "kernels.py").write_text(KERNEL)
     subprocess.run([sys.executable, "-c", RACE], cwd=tmp_path, check=True)
     assert subprocess.check_output([sys.executable, "-c", LATER], cwd=tmp_path, text=True) == "4 1\n"
+
+
+def test_one_compiled_caller_serves_every_pointer_and_lets_exceptions_through():
+    caller, signature = numba.njit(lambda function, x: function(x)), numba.float64(numba.float64)
+    double, inverse = (Pointer(numba.njit(f), signature) for f in (lambda x: 2 * x, lambda x: 1 / x))
+    assert (caller(double, 4.0), caller(inverse, 4.0), len(caller.signatures)) == (8, 0.25, 1)
+    with pytest.raises(ZeroDivisionError):
+        caller(inverse, 0.0)

@@ -2,7 +2,7 @@
 
 numba's own cache misses edits to a jitted function called from another file. Here the cache folder is named by a
 hash of the kernel's source folder and of the CPU type, so a kernel may call any kernel in its own folder or in
-`boundlab.simd`. Code from elsewhere, such as a loss, is passed as an argument typed `numba.types.FunctionType`.
+`boundlab.simd`. Code from elsewhere, such as a loss, is passed as a `Pointer`.
 """
 
 import hashlib
@@ -17,7 +17,9 @@ import llvmlite.binding
 import numba
 import platformdirs
 from numba.core.caching import IndexDataCacheFile
-from numba.extending import is_jitted
+from numba.core.cgutils import create_struct_proxy
+from numba.experimental.function_type import FunctionModel
+from numba.extending import NativeValue, is_jitted, register_model, unbox
 
 
 class _SharedCacheFile(IndexDataCacheFile):
@@ -59,3 +61,31 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], An
 def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """A kernel that only other kernels call. It is cached as part of them, and compiles faster for that."""
     return kernel(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
+class Pointer:
+    """One signature of a kernel, as an argument of other kernels. They are compiled once for all that share it.
+
+    numba can pass a kernel itself, but looks up its address in every call, which takes as long as a small pass.
+    """
+
+    def __init__(self, function: Any, signature: Any) -> None:
+        self.compiled = function.get_compile_result(signature)
+        self.address = self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
+        self._numba_type_ = _PointerType(signature)
+
+
+class _PointerType(numba.types.FunctionType):
+    """numba calls it as it calls its own function arguments, so exceptions come through."""
+
+
+register_model(_PointerType)(FunctionModel)
+
+
+@unbox(_PointerType)
+def _unbox_pointer(kind: Any, pointer: Any, c: Any) -> Any:
+    function = create_struct_proxy(kind)(c.context, c.builder)
+    address = c.pyapi.object_getattr_string(pointer, "address")
+    function.jit_addr = c.pyapi.long_as_voidptr(address)
+    c.pyapi.decref(address)
+    return NativeValue(function._getvalue())

@@ -12,7 +12,7 @@ from boundlab.errors import InputError
 from boundlab.losses import registry
 from boundlab.losses.registry import make_loss
 from boundlab.penalties.registry import make_penalty
-from boundlab.solvers.exact import attempts, check, minimise, passes, surrogates
+from boundlab.solvers.exact import attempts, check, examples, minimise, surrogates
 from tests.exact.problems import PENALTIES, every_loss, every_penalty, reference_minimum, small_problem
 from tests.losses.plain import plain_loss
 
@@ -70,7 +70,7 @@ def test_clinc150_minima_are_scikit_learns(public_files, lam, minimum):
 def test_small_blocks_of_sparse_rows_with_no_room_for_multipliers(loss, monkeypatch):
     X, y, c = small_problem(loss.task, n=40)
     dense = minimise(X, y, c, loss, FROBENIUS)
-    monkeypatch.setattr(passes, "_BLOCK_SCORES", 1)
+    monkeypatch.setattr(examples, "_BLOCK_SCORES", 1)
     padded = sparse.csr_array(np.insert(X, 2, 0, axis=1))
     assert_agree(minimise(padded, y, c, loss, FROBENIUS), dense)
     monkeypatch.setattr(surrogates, "MOST_KEPT", 0)
@@ -127,7 +127,7 @@ def own_hinge():
 def test_a_users_loss_with_kinks_is_certified(own_hinge, penalty, cuts, monkeypatch):
     X, y, c = small_problem("multiclass", n=20, d=8, c=8)
     monkeypatch.setattr(surrogates, "MOST_CUTS", cuts)
-    monkeypatch.setattr(passes, "_BLOCK_SCORES", 1)
+    monkeypatch.setattr(examples, "_BLOCK_SCORES", 1)
     assert_agree(minimise(X, y, c, own_hinge, penalty, tolerance=1e-5), minimise(X, y, c, HINGE, penalty))
 
 

@@ -8,21 +8,19 @@ it writes a subgradient.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 from typing import Any, TypeAlias
 
 import numba
 import numpy as np
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted
 
 from boundlab.data.dataset import Ragged
 from boundlab.errors import InputError
-from boundlab.jit import kernel
+from boundlab.jit import Pointer, kernel
 
 Constant: TypeAlias = float | Callable[..., float]
 TASK_NAMES = {"multiclass": "multi-class", "multilabel": "multi-label", "regression": "regression"}
-_COMPILED: dict[Any, Callable[..., Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -128,52 +126,32 @@ class Loss:
 
     def judge(self, function: Any, size: int, scores: np.ndarray, labels: Ragged) -> np.ndarray:
         """The (m, size) verdicts of a judge's function at (m, c) scores."""
-        judging = replace(self, definition=replace(self.definition, function=function, origin=None))
         values, verdicts = np.empty(len(scores)), np.empty((len(scores), size), scores.dtype)
-        judging.run(_evaluate_rows, scores.dtype, read_only(scores), label_arrays(labels), values, verdicts)
+        judge = pointer(function, scores.dtype, self.task)
+        _evaluate_rows(judge, self.k or 0, read_only(scores), label_arrays(labels), values, verdicts)
         return verdicts
 
     def run(self, loop: Any, dtype: np.dtype, *args: Any) -> Any:
-        """Call the kernel `loop(function, k, *args)`.
-
-        The function goes in as a pointer, so one compiled and cached `loop` serves every loss. So does any kernel
-        among `args`, which must have a loss's signature.
-        """
-        args = (self.definition.function, self.k or 0, *args)
-        key = loop, np.dtype(dtype), _kind(args)
-        if key not in _COMPILED:
-            pointer = partial(_compile, dtype=np.dtype(dtype), definition=self.definition)
-            kinds = (pointer(arg) if is_jitted(arg) else loop.typeof_pyval(arg) for arg in args)
-            _COMPILED[key] = loop.compile(tuple(kinds))
+        """Call the kernel `loop(function, k, *args)`, with the function as a pointer to its form for one precision."""
+        origin = self.definition.origin
         try:
-            return _COMPILED[key](*args)
+            return loop(pointer(self.definition.function, dtype, self.task), self.k or 0, *args)
         except Exception as error:
-            if self.definition.origin is None:
+            if origin is None:
                 raise
-            raise InputError(f"{self.definition.origin}: loss {self.name} raised {error!r}") from error
+            if isinstance(error, NumbaError):
+                raise InputError(f"{origin}: numba cannot compile this loss.\n{error}") from error
+            raise InputError(f"{origin}: loss {self.name} raised {error!r}") from error
 
 
-def _kind(value: Any) -> Any:
-    """What decides a value's numba type. Asking numba takes longer than a pass over a small data set."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
-    if isinstance(value, tuple):
-        return type(value), *map(_kind, value)
-    return type(value) if np.isscalar(value) or value is None else value
-
-
-def _compile(function: Any, dtype: np.dtype, definition: Definition) -> Any:
-    """Compile the function for one precision, and return the type of a pointer to it."""
-    row, origin = numba.from_dtype(dtype)[::1], definition.origin
-    labels = (numba.float64 if definition.task == "regression" else numba.int32)[::1]
-    signature = numba.float64(row.copy(readonly=True), labels.copy(readonly=True), row, numba.int64)
-    try:
-        function.compile(signature)
-    except NumbaError as error:
-        if origin is None:
-            raise
-        raise InputError(f"{origin}: numba cannot compile this loss.\n{error}") from error
-    return numba.types.FunctionType(signature)
+@cache
+def pointer(function: Any, dtype: np.dtype, task: str) -> Pointer:
+    """A loss's or a judge's function, compiled for one precision."""
+    row = numba.from_dtype(np.dtype(dtype))[::1]
+    labels = (numba.float64 if task == "regression" else numba.int32)[::1]
+    return Pointer(
+        function, numba.float64(row.copy(readonly=True), labels.copy(readonly=True), row, numba.int64)
+    )
 
 
 def read_only(array: np.ndarray, dtype: Any = None) -> np.ndarray:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
 from boundlab.data.dataset import Matrix, Shape
 from boundlab.losses.definition import Loss
 from boundlab.losses.squared import mean_target
 from boundlab.penalties.base import Penalty
 from boundlab.solvers import risk_floor, sgd_cost
+from boundlab.solvers.kernels.problem import with_ones
 from boundlab.solvers.risk import measure
 from boundlab.solvers.schedule import Schedule
 from boundlab.solvers.sgd import sgd
@@ -41,10 +41,7 @@ class Objective:
 
     def features(self, X: Matrix) -> Matrix:
         """X, with a last column of ones if there is an intercept."""
-        if not self.intercept:
-            return X
-        ones = np.ones((X.shape[0], 1), X.dtype)
-        return np.hstack([X, ones]) if isinstance(X, np.ndarray) else sparse.hstack([X, ones], format="csr")
+        return with_ones(X, X.dtype) if self.intercept else X
 
     def penalised(self, W: np.ndarray) -> np.ndarray:
         """The rows of the weights that the penalty applies to."""

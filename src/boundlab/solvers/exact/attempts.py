@@ -10,10 +10,10 @@ from scipy import sparse
 
 from boundlab.losses.definition import Loss
 from boundlab.penalties.base import Penalty
-from boundlab.solvers.exact import effort, smooth
+from boundlab.solvers.exact import effort, mixed_precision
 from boundlab.solvers.exact.axes import Axes, mean_row, natural_axes
-from boundlab.solvers.exact.passes import Examples
-from boundlab.solvers.exact.search import Search
+from boundlab.solvers.exact.examples import Examples, Means
+from boundlab.solvers.exact.general import General
 from boundlab.solvers.exact.surrogates import Surrogate
 
 #: Coordinate steps crawl when a few directions hold nearly all of the inputs' size. After this many, L-BFGS tries.
@@ -29,6 +29,8 @@ class Attempt:
     passes: int
     unit: float = 1.0
     """The least objective that the tolerance is relative to."""
+    means: Means | None = None
+    """The certificate's pass over the given examples at these weights, if the method has made it."""
 
 
 def attempts(
@@ -57,19 +59,19 @@ def attempts(
     # On principal axes the squared loss takes a few passes, however the features are scaled.
     expected = math.inf if loss.is_squared else effort.usual_passes(loss, penalty) + spent
     axes, examples, most = _prepared(given, penalty, expected, most_passes)
-    if penalty.is_frobenius and smooth.suits(examples, loss, penalty.lam, kappa):
-        descent = smooth.descend_smooth(axes, examples, y, loss, penalty.lam, kappa, tolerance, most)
-        spent = descent.passes
-        yield Attempt(axes.restore(descent.weights), Surrogate(loss), spent)
+    if penalty.is_frobenius and mixed_precision.suits(examples, loss, penalty.lam, kappa):
+        mixed = mixed_precision.MixedPrecision(given, axes, y, loss, penalty.lam, kappa)
+        mixed.run(tolerance, most)
+        spent = mixed.descent.passes
+        yield Attempt(mixed.weights, mixed.surrogate, spent, means=mixed.means)
         if spent >= most:
             return
-        del descent
+        del mixed
 
-    search = Search(examples, loss, penalty, axes, tolerance)
-    search.run(most - spent)
-    yield Attempt(
-        axes.restore(search.descent.weights), search.surrogate, spent + search.descent.passes, search.unit
-    )
+    general = General(examples, loss, penalty, axes, tolerance)
+    general.run(most - spent)
+    descent = general.descent
+    yield Attempt(axes.restore(descent.weights), general.surrogate, spent + descent.passes, general.unit)
 
 
 def _prepared(

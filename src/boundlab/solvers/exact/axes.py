@@ -9,18 +9,21 @@ from scipy import sparse
 
 from boundlab.data.dataset import Matrix
 from boundlab.penalties.base import Penalty
-from boundlab.solvers.exact.moments import Moments, diagonal_moments, leading_moments
+from boundlab.solvers.exact.lbfgs.preconditioners import Moments
 
+#: Up to this many, all the axes cost no more than the leading ones that `Moments` would find.
+_FEW_AXES = 128
 MOST_AXES = 1024
 MOST_ROTATED = 2**25
 
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """The inputs in the new coordinates, and the map that takes weights back to the old."""
+    """The inputs in the new coordinates, the map that takes weights back to the old, and its transpose."""
 
     X: Matrix
     restore: Callable[[np.ndarray], np.ndarray] = np.asarray
+    project: Callable[[np.ndarray], np.ndarray] = np.asarray
     diagonal: bool = False
     """Whether they are principal axes."""
 
@@ -35,8 +38,8 @@ class Axes:
     @property
     def moments(self) -> Moments:
         if self.diagonal or not isinstance(self.X, np.ndarray):
-            return diagonal_moments(self.mean_squares)
-        return leading_moments(self.X, self.mean_squares)
+            return Moments.diagonal(self.mean_squares)
+        return Moments.leading(self.X, self.mean_squares)
 
 
 def natural_axes(X: Matrix, penalty: Penalty, passes: float, c: int) -> Axes:
@@ -48,7 +51,11 @@ def natural_axes(X: Matrix, penalty: Penalty, passes: float, c: int) -> Axes:
         return Axes(X)
     axes = Axes(X) if isinstance(X, np.ndarray) else _used_columns(X)
     n, d = axes.X.shape
-    if min(n, d) > min(MOST_AXES, passes * c / 4) or n * d > min(MOST_ROTATED, 4 * X.size):
+    if (
+        not passes
+        or min(n, d) > np.clip(passes * c / 4, _FEW_AXES, MOST_AXES)
+        or n * d > min(MOST_ROTATED, 4 * X.size)
+    ):
         return axes
     rows = axes.X.astype(np.float64, copy=False)
     rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
@@ -57,7 +64,9 @@ def natural_axes(X: Matrix, penalty: Penalty, passes: float, c: int) -> Axes:
     else:
         span, triangle = np.linalg.qr(rows.T)
         basis = span @ np.linalg.eigh(triangle @ triangle.T)[1]
-    return Axes(rows @ basis, lambda W: axes.restore(basis @ W), diagonal=True)
+    return Axes(
+        rows @ basis, lambda W: axes.restore(basis @ W), lambda G: basis.T @ axes.project(G), diagonal=True
+    )
 
 
 def mean_row(X: Matrix) -> np.ndarray:
@@ -75,4 +84,4 @@ def _used_columns(X: sparse.csr_array) -> Axes:
         whole[used] = W
         return whole
 
-    return Axes(X[:, used], restore)
+    return Axes(X[:, used], restore, lambda G: G[used])

@@ -5,7 +5,7 @@ from boundlab.errors import InputError
 from boundlab.losses.definition import Loss
 from boundlab.penalties.base import Penalty
 from boundlab.solvers.exact.axes import MOST_ROTATED
-from boundlab.solvers.exact.descent import history_shape
+from boundlab.solvers.exact.lbfgs.descent import history_shape
 from boundlab.solvers.exact.surrogates import FEWEST_CUTS, MOST_CUTS, MOST_KEPT, needs_cuts
 
 _LONGEST_SECONDS = 1200

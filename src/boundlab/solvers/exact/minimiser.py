@@ -14,7 +14,7 @@ from boundlab.penalties.base import Penalty
 from boundlab.solvers.exact import effort
 from boundlab.solvers.exact.attempts import Attempt, attempts
 from boundlab.solvers.exact.axes import mean_row
-from boundlab.solvers.exact.passes import Examples
+from boundlab.solvers.exact.examples import Examples
 from boundlab.solvers.exact.surrogates import Surrogate
 from boundlab.solvers.kernels.problem import Problem
 
@@ -86,9 +86,9 @@ def minimise(
 
 
 def _certified(given: Examples, attempt: Attempt, penalty: Penalty, tolerance: float) -> Solution:
-    """The certificate is taken afresh, on the caller's own inputs and with the loss's own values."""
+    """The certificate is taken in float64, on the caller's own inputs and with the loss's own values."""
     W, surrogate = attempt.weights, attempt.surrogate
-    means = given.means(W, surrogate, with_loss=True)
+    means = attempt.means or given.means(W, surrogate, with_loss=True)
     objective, gap = means.loss + penalty.value(W), means.slack + penalty.fenchel_gap(W, means.gradient)
     if not np.isfinite(objective + gap):
         raise InputError(f"loss: {surrogate.loss.name} gives a value or gradient that is not finite")

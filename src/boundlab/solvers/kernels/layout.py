@@ -49,6 +49,11 @@ class Layout:
         return ROWS if self.tall else ROWS * min(max(min(self.d, self.c) // 30, least), 4)
 
     @property
+    def evaluated_block(self) -> int:
+        """The same for evaluation, which has no Gram matrix."""
+        return 4 * ROWS if self.tall else self.block
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The shape of the stored weights."""
         rows, columns = (self.c, self.d) if self.tall else (self.d, self.c)
@@ -60,7 +65,7 @@ class Layout:
 
     @property
     def work_bytes(self) -> int:
-        return sum(map(math.prod, self._work_shapes())) * self.dtype.itemsize + 8 * self.c
+        return sum(map(math.prod, self._work_shapes(self.evaluated_block))) * self.dtype.itemsize + 8 * self.c
 
     def zeros(self) -> np.ndarray:
         return aligned_zeros(self.shape, self.dtype)
@@ -74,13 +79,13 @@ class Layout:
         """The (d, c) part of stored weights."""
         return (stored.T if self.tall else stored)[: self.d, : self.c]
 
-    def work(self) -> Work:
-        arrays = (aligned_zeros(shape, self.dtype) for shape in self._work_shapes())
+    def work(self, block: int) -> Work:
+        arrays = (aligned_zeros(shape, self.dtype) for shape in self._work_shapes(block))
         return Work(self.d, self.c, self.tall, *arrays, np.zeros(self.c + 1, np.int64))  # type: ignore[call-arg]
 
-    def _work_shapes(self) -> list[tuple[int, int]]:
-        widths = [0 if self.sparse else self.d, self.c, self.c, self.block]
-        return [(self.block, self._stride(width)) for width in widths]
+    def _work_shapes(self, block: int) -> list[tuple[int, int]]:
+        widths = [0 if self.sparse else self.d, self.c, self.c, block]
+        return [(block, self._stride(width)) for width in widths]
 
     def _stride(self, columns: int) -> int:
         """Whole tiles either way. Dense rows get an odd number of vectors, so as not to share cache sets."""

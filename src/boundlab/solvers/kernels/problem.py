@@ -1,11 +1,13 @@
 """Examples and a loss, checked once and then handed to kernels that check nothing."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.sparse import hstack
 
 from boundlab.data.dataset import label_sets
-from boundlab.losses.definition import Loss, label_arrays, read_only
+from boundlab.losses.definition import Loss, label_arrays, pointer, read_only
 from boundlab.losses.metrics import JUDGES
 from boundlab.solvers.kernels import dense, sparse
 from boundlab.solvers.kernels.layout import Layout
@@ -31,7 +33,7 @@ class Problem:
         """Rows for one call of a kernel: few enough to bound memory, and to let Ctrl-C through."""
         self._kernels = dense if is_dense else sparse
         self._examples = _feature_arrays(X), label_arrays(labels)
-        self._work, self._no_weights = self.layout.work(), np.empty((0, 0), X.dtype)
+        self._work, self._no_weights = cache(self.layout.work), np.empty((0, 0), X.dtype)
 
     def checked_rows(self, rows: np.ndarray | None) -> np.ndarray:
         """Row numbers as int64; all of them for None."""
@@ -50,26 +52,34 @@ class Problem:
     ) -> float:
         """`dense.steps`, or its sparse form."""
         averaging = self._optional(lags, lagged)
-        return self._run(
-            self._kernels.steps, *self._examples, read_only(rows), read_only(scales), sums, *averaging
-        )
+        given = *self._examples, read_only(rows), read_only(scales), sums, *averaging
+        return self.loss.run(self._kernels.steps, self.layout.dtype, *given, self._work(self.layout.block))
 
     def evaluate(
         self, rows: np.ndarray, weights: np.ndarray, shares: np.ndarray, gradient: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`dense.evaluate`, or its sparse form: the (m,) losses and (m, size) verdicts, in float64."""
-        judge = JUDGES[self.loss.task]
-        values, verdicts = np.empty(len(rows)), np.empty((len(rows), judge.size), self.layout.dtype)
-        outputs = values, verdicts, *self._optional(shares, gradient)
-        self._run(self._kernels.evaluate, judge.function, *self._examples, read_only(rows), weights, *outputs)
+        judge, layout = JUDGES[self.loss.task], self.layout
+        values, verdicts = np.empty(len(rows)), np.empty((len(rows), judge.size), layout.dtype)
+        given = (
+            pointer(judge.function, layout.dtype, self.loss.task),
+            *self._examples,
+            read_only(rows),
+            weights,
+        )
+        outputs = values, verdicts, *self._optional(shares, gradient), self._work(layout.evaluated_block)
+        self.loss.run(self._kernels.evaluate, layout.dtype, *given, *outputs)
         return values, verdicts.astype(np.float64)
 
     def _optional(self, factors: Any, target: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Empty arrays stand for an unwanted sum, so that one compiled kernel serves both cases."""
         return (read_only(np.empty(0)), self._no_weights) if target is None else (read_only(factors), target)
 
-    def _run(self, kernel: Any, *args: Any) -> Any:
-        return self.loss.run(kernel, self.layout.dtype, *args, self._work)
+
+def with_ones(X: Any, dtype: Any) -> Any:
+    """Dense or CSR features in this precision, with a last column of ones."""
+    parts = [X, np.ones((X.shape[0], 1), dtype)]
+    return np.hstack(parts, dtype=dtype) if isinstance(X, np.ndarray) else hstack(parts, "csr", dtype)
 
 
 def _feature_arrays(X: Any) -> Any:

@@ -14,7 +14,7 @@ from boundlab.losses.definition import Loss, label_arrays, read_only
 from boundlab.solvers.exact import surrogates
 from boundlab.solvers.exact.dual import sweeps
 from boundlab.solvers.exact.dual.pieces import HINGE, KINDS, SUMMED, Pieces, choose
-from boundlab.solvers.exact.passes import Examples
+from boundlab.solvers.exact.examples import Examples
 from boundlab.solvers.exact.surrogates import Surrogate, Tangents
 from boundlab.solvers.kernels.layout import CACHE_LINE, aligned_zeros
 

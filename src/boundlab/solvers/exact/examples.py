@@ -10,10 +10,10 @@ import numpy as np
 from boundlab.data.dataset import Ragged
 from boundlab.jit import kernel
 from boundlab.losses.definition import read_only
-from boundlab.solvers.exact.descent import Function
+from boundlab.solvers.exact.lbfgs.descent import Function
 from boundlab.solvers.exact.surrogates import Surrogate
 
-_BLOCK_SCORES, _CACHED_ENTRIES = 2**18, 2**16
+_BLOCK_SCORES, _CACHED_ENTRIES, _MOST_ENTRIES = 2**18, 2**16, 2**21
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,10 @@ class Examples:
         """The (d, c) mean of x·αᵀ, for (n, c) sparse slopes α."""
         if not isinstance(self.X, np.ndarray):
             return (self.X.T @ (slopes / len(self.labels))).toarray(order="C")
-        blocks = [slice(None)] if self.X.dtype == np.float64 else [rows for rows, _ in self._blocks]
-        total: Any = sum(slopes[rows].T @ self.X[rows] for rows in blocks)
+        # Inputs that are less precise than the slopes are converted a block at a time.
+        n, d = self.X.shape
+        size = n if self.X.dtype == slopes.dtype else max(_MOST_ENTRIES // max(d, 1), 16)
+        total: Any = sum(slopes[i : i + size].T @ self.X[i : i + size] for i in range(0, n, size))
         return total.T / len(self.labels)
 
     def intercept(self, W: np.ndarray) -> Any:
@@ -96,7 +98,7 @@ class Examples:
         n, size = len(self.labels), max(_BLOCK_SCORES // self.c, 16)
         if isinstance(self.X, np.ndarray):
             # Both products read the block. It stays in the cache between them, unless that would starve them of rows.
-            entries = min(max(_CACHED_ENTRIES, 8 * self.c * self.X.shape[1]), 8 * _BLOCK_SCORES)
+            entries = min(max(_CACHED_ENTRIES, 8 * self.c * self.X.shape[1]), _MOST_ENTRIES)
             size = max(min(size, entries // max(self.X.shape[1], 1)), 16)
         blocks = (slice(start, min(start + size, n)) for start in range(0, n, size))
         return [(rows, self.labels[rows]) for rows in blocks]

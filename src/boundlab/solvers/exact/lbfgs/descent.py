@@ -49,10 +49,13 @@ class Descent(ABC):
     def step(self) -> bool:
         """Backtrack along the quasi-Newton direction. False if no length lowers the value."""
 
-    def descend(self, target: float, most_passes: int, patience: int = 50) -> bool:
-        """Step until the gap is at most `target`. False if the passes, or the arithmetic's precision, run out."""
+    def descend(self, target: float, most_passes: int, share: float = 0.0, patience: int = 50) -> bool:
+        """Step until the gap is at most `target`, or `share` of the minimum.
+
+        False if the passes, or the arithmetic's precision, run out.
+        """
         idle, least_gap, least_value = 0, np.inf, np.inf
-        while not self.gap <= target:
+        while not self.gap <= max(target, share * (self.value - self.gap)):
             better = self.gap < least_gap or self.value < least_value - ROUNDING * abs(self.value)
             idle = 0 if better else idle + 1
             least_gap, least_value = min(self.gap, least_gap), min(self.value, least_value)

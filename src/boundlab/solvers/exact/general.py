@@ -1,4 +1,4 @@
-"""Rounds of L-BFGS on a surrogate of the loss, which is moved and sharpened between them.
+"""The general method: rounds of L-BFGS on a surrogate of the loss, which is moved and sharpened between them.
 
 The gap is the surrogate problem's own gap plus the slack of its minorants below the loss. A round shrinks the first,
 and the change after it shrinks the second.
@@ -9,10 +9,11 @@ import numpy as np
 from boundlab.losses.definition import Loss
 from boundlab.penalties.base import Penalty
 from boundlab.solvers.exact.axes import Axes
-from boundlab.solvers.exact.descent import Descent, history_shape
-from boundlab.solvers.exact.frobenius import Frobenius
-from boundlab.solvers.exact.mirrored import Mirrored
-from boundlab.solvers.exact.passes import Examples
+from boundlab.solvers.exact.examples import Examples
+from boundlab.solvers.exact.lbfgs.descent import Descent, history_shape
+from boundlab.solvers.exact.lbfgs.frobenius import Frobenius
+from boundlab.solvers.exact.lbfgs.mirrored import Mirrored
+from boundlab.solvers.exact.lbfgs.preconditioners import Preconditioner
 from boundlab.solvers.exact.surrogates import Cuts, Smoothed, Surrogate, needs_cuts
 
 # A sharper surrogate needs fewer rounds, and more passes in each. These numbers of passes steer between the two.
@@ -20,7 +21,7 @@ _EASY_ROUND, _HARD_ROUND, _LONGEST_ROUND = 12, 100, 200
 _SHARPEST = 1e7
 
 
-class Search:
+class General:
     """After `run`, `descent.weights` and `surrogate` hold the answer and its certificate's minorants."""
 
     def __init__(
@@ -37,9 +38,8 @@ class Search:
         self.descent: Descent
         if penalty.is_frobenius:
             history = np.empty(history_shape(2, examples.X.shape[1] * examples.c))
-            self.descent = Frobenius(
-                function, penalty.lam, axes.moments, history, float(loss.is_squared), 1.0
-            )
+            guess = Preconditioner(axes.moments, penalty.lam, history.dtype, float(loss.is_squared))
+            self.descent = Frobenius(function, guess, history)
         else:
             self.descent = Mirrored(function, penalty, axes.mean_squares, examples.c)
         self.unit = min(self.descent.value, 1.0) if loss.task == "regression" else 1.0
@@ -48,7 +48,7 @@ class Search:
     def run(self, most_passes: int) -> None:
         descent, loss = self.descent, self.surrogate.loss
         if self.smooth:
-            descent.descend(self._allowed, most_passes)
+            descent.descend(self._allowed, most_passes, 0.9 * self.tolerance)
         elif not needs_cuts(loss):
             self._rounds(most_passes)
         elif not descent.descend(self._allowed, min(_HARD_ROUND, most_passes)):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boundlab.penalties.base import Penalty
-from boundlab.solvers.exact.descent import (
+from boundlab.solvers.exact.lbfgs.descent import (
     BACKTRACKS,
     ROUNDING,
     SUFFICIENT,

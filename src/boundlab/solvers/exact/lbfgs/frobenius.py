@@ -1,12 +1,11 @@
 """L-BFGS for a smooth convex function plus (λ/2)‖W‖².
 
-It guesses the Hessian as λI plus a multiple of the inputs' second moment, and fits the multiple to each step. The
-weights are float64. Gradients and steps matter only relative to their own size, so they may be float32.
+The weights are float64. Gradients and steps matter only relative to their own size, so they may be float32.
 """
 
 import numpy as np
 
-from boundlab.solvers.exact.descent import (
+from boundlab.solvers.exact.lbfgs.descent import (
     BACKTRACKS,
     ROUNDING,
     SUFFICIENT,
@@ -16,29 +15,18 @@ from boundlab.solvers.exact.descent import (
     restore,
     shortened,
 )
-from boundlab.solvers.exact.moments import Moments
+from boundlab.solvers.exact.lbfgs.preconditioners import Preconditioner
 
 
 class Frobenius(Descent):
-    """`curvature` is the first multiple, and `trust` the share of each fitted one that is used.
+    """`history` is empty space of shape (2, steps, d·c), which sets the precision of the steps."""
 
-    `history` is empty space of shape (2, steps, d·c), which sets the precision of the steps.
-    """
-
-    def __init__(
-        self,
-        function: Function,
-        lam: float,
-        moments: Moments,
-        history: np.ndarray,
-        curvature: float,
-        trust: float,
-    ) -> None:
+    def __init__(self, function: Function, preconditioner: Preconditioner, history: np.ndarray) -> None:
         super().__init__(function, history)
-        self.lam, self.moments, self.first, self.trust = lam, moments, curvature, trust
+        self.lam, self.preconditioner = preconditioner.lam, preconditioner
         self.noise = ROUNDING
         """The relative error in the function's values."""
-        self.weights = np.zeros((len(moments.diagonal), history.shape[2] // len(moments.diagonal)))
+        self.weights = np.zeros(history.shape[2]).reshape(len(preconditioner.moments.basis), -1)
         self.forget()
         self.refresh()
 
@@ -47,7 +35,7 @@ class Frobenius(Descent):
 
     def forget(self) -> None:
         self.steps, self.scale = 0, 1.0
-        self.inverse = self.moments.inverse(self.lam, self.first, self.history.dtype)
+        self.preconditioner.reset()
 
     def step(self) -> bool:
         direction, length = self._direction(), 1.0
@@ -71,10 +59,9 @@ class Frobenius(Descent):
     def _evaluate(self, W: np.ndarray) -> tuple[float, np.ndarray]:
         self.passes += 1
         value, G = self.function(W)
-        gradient = self.lam * W
-        value += float(np.vdot(gradient, W)) / 2
+        gradient = np.multiply(W, self.lam, dtype=G.dtype)
         gradient += G
-        return value, gradient.astype(self.history.dtype, copy=False)
+        return value + self.lam / 2 * float(np.vdot(W, W)), gradient.astype(self.history.dtype, copy=False)
 
     def _move(self, weights: np.ndarray, value: float, gradient: np.ndarray) -> None:
         self.weights, self.value, self.gradient = weights, value, gradient
@@ -83,7 +70,7 @@ class Frobenius(Descent):
     def _direction(self) -> np.ndarray:
         remainder = self.gradient.copy()
         shares = peel(self.history, self.curvatures, self.order, remainder.reshape(-1))
-        direction = self.inverse(remainder)
+        direction = self.preconditioner(remainder)
         direction *= self.scale
         flat = direction.reshape(-1)
         restore(self.history, self.curvatures, self.order, shares, flat, flat)
@@ -93,9 +80,8 @@ class Frobenius(Descent):
         own = self.lam * float(np.vdot(step, step))
         if not own > 0:
             return
-        curvature, expected = max(float(np.vdot(step, change)), own), self.moments.size(step)
+        curvature = max(float(np.vdot(step, change)), own)
         self.remember(curvature, step, change)
-        multiple = self.trust * (curvature - own) / expected if expected > 0 else 0.0
-        self.inverse = self.moments.inverse(self.lam, multiple, self.history.dtype)
-        reach = float(np.vdot(change, self.inverse(change)))
+        self.preconditioner.fit(step, curvature - own)
+        reach = self.preconditioner.size(change)
         self.scale = curvature / reach if reach > 0 else 1.0

@@ -1,0 +1,1 @@
+"""L-BFGS for a smooth convex function plus a penalty."""
