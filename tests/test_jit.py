@@ -36,3 +36,16 @@ def test_one_compiled_caller_serves_every_pointer_and_lets_exceptions_through():
     assert (caller(double, 4.0), caller(inverse, 4.0), len(caller.signatures)) == (8, 0.25, 1)
     with pytest.raises(ZeroDivisionError):
         caller(inverse, 0.0)
+
+
+@pytest.mark.slow
+def test_a_cached_kernel_that_allocates_loads_without_the_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "kernels.py").write_text(KERNEL)
+    script = (
+        "import sys, numpy, kernels; print(kernels.twice(numpy.ones(1)), 'numba.np.linalg' in sys.modules)"
+    )
+    runs = [
+        subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) for _ in range(2)
+    ]
+    assert runs == ["[2.] True\n", "[2.] False\n"]

@@ -16,8 +16,9 @@ from typing import Any
 import llvmlite.binding
 import numba
 import platformdirs
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.cgutils import create_struct_proxy
+from numba.core.runtime import rtsys
 from numba.experimental.function_type import FunctionModel
 from numba.extending import NativeValue, is_jitted, register_model, unbox
 
@@ -29,6 +30,18 @@ class _SharedCacheFile(IndexDataCacheFile):
         name = self._data_name(uuid.uuid4().int)
         self._save_data(name, data)
         self._save_index(self._load_index() | {key: name})
+
+
+class _QuickCache(FunctionCache):
+    """numba sets up its whole compiler before it loads a kernel, which takes ten times as long as the loading.
+
+    Compiled code needs only the memory runtime, unless it hashes text, which no kernel may do.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
@@ -52,7 +65,7 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], An
         finally:
             numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
         if options.get("cache", True) and is_jitted(compiled):
-            compiled._cache._cache_file.__class__ = _SharedCacheFile  # type: ignore[attr-defined]
+            compiled._cache.__class__, compiled._cache._cache_file.__class__ = _QuickCache, _SharedCacheFile  # type: ignore[attr-defined]
         return compiled
 
     return compile_lazily

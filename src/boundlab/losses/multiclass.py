@@ -7,7 +7,8 @@ import numpy as np
 from boundlab import simd
 from boundlab.jit import kernel
 from boundlab.losses import scalar
-from boundlab.losses.scans import best_irrelevant, largest, position
+from boundlab.losses.rivals import best_irrelevant
+from boundlab.simd.scans import largest, position
 
 _RUN = 1024  # terms summed in the scores' precision before the sum moves to float64
 

@@ -9,7 +9,7 @@ from boundlab import simd
 from boundlab.jit import helper, kernel
 from boundlab.losses import scalar
 from boundlab.losses.pairs import count_violations, irrelevant_scores
-from boundlab.losses.scans import best_irrelevant
+from boundlab.losses.rivals import best_irrelevant
 
 
 @helper()

@@ -19,28 +19,7 @@ import numpy as np
 
 from boundlab import simd
 from boundlab.jit import helper, kernel
-
-ABSENT = -1e100
-
-
-@helper(forceinline=True)
-def _threshold(heights: np.ndarray, mass: float) -> tuple[float, float]:
-    """The θ with Σ max(heights − θ, 0) = mass, and that sum as rounded. Newton's method from below is finite."""
-    top = simd.full(heights, ABSENT)
-    for j in range(0, len(heights), simd.lanes(heights)):
-        top = simd.maximum(top, simd.load(heights, j, ABSENT))
-    theta, previous = simd.largest(top) - mass, len(heights) + 1.0
-    while True:
-        totals = counts = simd.full(heights, 0)
-        for j in range(0, len(heights), simd.lanes(heights)):
-            above = simd.load(heights, j, ABSENT) - theta
-            totals += simd.maximum(above, 0)
-            counts += above > 0
-        total, count = simd.total(totals), simd.total(counts)
-        if not 1 < count < previous:
-            return theta, total
-        theta += (total - mass) / count
-        previous = count
+from boundlab.simd.scans import ABSENT, largest, threshold
 
 
 @helper()
@@ -50,7 +29,7 @@ def _project(heights: np.ndarray, k: int, mass: float, shares: np.ndarray) -> No
     for j in range(0, len(heights), step):
         simd.store(shares, j, simd.full(shares, 0))
     while free > 0:
-        theta, total = _threshold(heights, free * cap)
+        theta, total = threshold(heights, largest(heights), free * cap)
         before = free
         if free > 1:
             # A share that exceeds the cap when there is no cap sits at the cap when there is one.

@@ -8,6 +8,7 @@ import numpy as np
 
 from boundlab.data.dataset import Ragged
 from boundlab.losses.definition import Loss, label_arrays
+from boundlab.simd.scans import ABSENT
 from boundlab.solvers.exact import smoothing
 
 #: The most numbers kept for all examples together, as multipliers or as cuts: 256 MB.
@@ -91,7 +92,7 @@ class Cuts(Surrogate):
         super().__init__(loss, sharpness)
         slots = min(MOST_KEPT // (n * c), 2 * c + 2, MOST_CUTS)
         self.slopes = np.zeros((n, slots, c))
-        self.intercepts = np.full((n, slots), smoothing.ABSENT)
+        self.intercepts = np.full((n, slots), ABSENT)
         self.shares = np.zeros((n, slots))
         self.idle = np.full((n, slots), np.inf)  # moves since each cut last had a share
 

@@ -17,10 +17,10 @@ import numpy as np
 
 from boundlab import simd
 from boundlab.jit import helper, kernel
+from boundlab.simd.scans import ABSENT, largest
 
 HINGE, SUBSET, SUMMED = range(3)
 KINDS = {"hinge": HINGE, "subset": SUBSET, "summed": SUMMED}
-ABSENT = -1e100
 
 
 class Pieces(NamedTuple):
@@ -60,7 +60,7 @@ def choose(
         for j in own:
             heights[j], signs[j] = (h[j], 1) if kind == HINGE else (1 - h[j], -1)
         heights[c] = 0.0 if kind == SUBSET else ABSENT
-        value = _positive_sum(heights) if kind == SUMMED else _largest(heights)
+        value = _positive_sum(heights) if kind == SUMMED else largest(heights)
 
         end, mean = new.starts[i], 0.0
         for p in range(old.starts[i], old.starts[i + 1]):
@@ -91,14 +91,6 @@ def _list(pieces: Pieces, p: int, output: int, sign: int, share: float, height: 
 
 
 @helper(forceinline=True)
-def _largest(heights: np.ndarray) -> float:
-    top = simd.full(heights, ABSENT)
-    for j in range(0, len(heights), simd.lanes(heights)):
-        top = simd.maximum(top, simd.load(heights, j, ABSENT))
-    return simd.largest(top)
-
-
-@helper(forceinline=True)
 def _positive_sum(heights: np.ndarray) -> float:
     total = simd.full(heights, 0)
     for j in range(0, len(heights), simd.lanes(heights)):
@@ -121,7 +113,7 @@ def _above(heights: np.ndarray, level: float, positions: np.ndarray, values: np.
 @helper(forceinline=True)
 def _cut(values: np.ndarray, low: float, wanted: int) -> float:
     """A level that at least `wanted` values exceed, and no more unless they are nearly equal. `low` is below all."""
-    high = _largest(values)
+    high = largest(values)
     for _ in range(30):
         middle, counts = (low + high) / 2, simd.full(values, 0)
         for j in range(0, len(values), simd.lanes(values)):

@@ -9,8 +9,9 @@ import numpy as np
 
 from boundlab import simd
 from boundlab.jit import helper, kernel
+from boundlab.simd.scans import ABSENT, threshold
 from boundlab.solvers.exact.dual import rows
-from boundlab.solvers.exact.dual.pieces import ABSENT, Pieces
+from boundlab.solvers.exact.dual.pieces import Pieces
 
 
 class Round(NamedTuple):
@@ -69,7 +70,7 @@ def sweep(
         for a in range(size):
             targets[a] = shares[np.uintp(start + a)] + rate * (targets[a] - top)
             highest = max(highest, targets[a])
-        theta, count = 0.0 if boxed else _threshold(targets[:size], highest), np.uintp(0)
+        theta, count = 0.0 if boxed else threshold(targets[:size], highest, 1.0)[0], np.uintp(0)
 
         for a in range(size - 1, -1, -1):
             p, target = np.uintp(start + a), targets[np.uintp(a)] - theta
@@ -99,22 +100,6 @@ def extrapolate(now: np.ndarray, before: np.ndarray, momentum: float) -> float:
             squares += old * old
         square += simd.total(squares)
     return square
-
-
-@helper(forceinline=True, _nrt=False)
-def _threshold(targets: np.ndarray, highest: float) -> float:
-    """The θ with Σ max(targets − θ, 0) = 1. Newton's method from below is finite."""
-    theta, previous = highest - 1, len(targets) + 1.0
-    while True:
-        totals = counts = simd.full(targets, 0)
-        for j in range(0, len(targets), simd.lanes(targets)):
-            above = simd.load(targets, j, ABSENT) - theta
-            totals += simd.maximum(above, 0)
-            counts += above > 0
-        count = simd.total(counts)
-        if not 0 < count < previous:
-            return theta
-        theta, previous = theta + (simd.total(totals) - 1) / count, count
 
 
 @helper(forceinline=True, _nrt=False)
