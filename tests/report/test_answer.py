@@ -64,8 +64,8 @@ def test_a_vacuous_bound_is_called_so_and_wins_nothing(tmp_path):
 
 def test_without_a_bound_of_ones_own_each_kind_has_its_tightest(tmp_path):
     assert said(tmp_path, "tight", "loose", "mean", "shape")[0] == (
-        "At n = 1,000, the observed gap is 0.0100. The tightest bound is 1.50 times that in expectation, "
-        "and 2.00 times with probability 0.95."
+        "At n = 1,000, the observed gap is 0.0100. The tightest bound in expectation is 1.50 times that, "
+        "and the tightest with probability 0.95 is 2.00 times."
     )
 
 

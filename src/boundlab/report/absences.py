@@ -84,8 +84,6 @@ def table(experiment: Experiment, found: list[dict[str, str]], entries: Mapping[
     }
     rows = [row for row in found if row["reason"] != UNLISTED or row["bound"] in entries]
     caption = "A bound gives a reason in place of a number where one of its assumptions fails."
-    if len(rows) < len(found):
-        caption += " Only the bounds that the experiment lists under `bounds` were computed."
     title = "Bounds that gave no number, and why"
     return tabulation.tabulated(
         (experiment.name, "skipped"), title, caption, pd.DataFrame(rows), columns, len(rows)

@@ -30,7 +30,8 @@ class Answer:
 
     @property
     def findings(self) -> list[Finding]:
-        return [*self.own, *self.warnings, self.overall]
+        """The verdicts come before a caveat that breaks no assumption."""
+        return [*self.own, *sorted([self.overall, *self.warnings], key=lambda found: not found.alarming)]
 
 
 def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
 from boundlab.report.experiment import Experiment, experiments_of
@@ -23,7 +22,7 @@ def numbers(results: ResultsView) -> Iterator[tuple[str, str]]:
         for key in "ndc":
             yield _key("data", name, key), words.exact(dataset["summary"][key])
         yield _key("data", name, "kappa"), words.number(dataset["summary"]["kappa"])
-    for row in verdicts(results.tables).to_dict("records"):
+    for row in results.audited:
         for key in ("verdict", "violations", "runs"):
             yield _key("audit", row["bound"], key), words.exact(row[key])
     for part in (_summaries, _cells):

@@ -58,7 +58,13 @@ def _address(name: str, content: bytes) -> str:
 
 def _with_code(text: str) -> Markup:
     """Our messages put a study's keys between backticks."""
-    return Markup(re.sub(r"`([a-z_]+(: [a-z_]+)?)`", r"<code>\1</code>", escape(text)))
+    # On a plain str, since `re` would escape the tags as it joined them to the pieces of a Markup.
+    return Markup(re.sub(r"`([a-z_]+(: [a-z_]+)?)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _unbroken(text: str) -> Markup:
+    """No line ends inside "n = 100"."""
+    return Markup(re.sub(r"\b\w = [\d.,]*\d", r'<span class="whole">\g<0></span>', str(_with_code(text))))
 
 
 def render(contents: Contents, figures: Path) -> str:
@@ -73,7 +79,7 @@ def render(contents: Contents, figures: Path) -> str:
     )
     environment.globals |= {"symbol": words.symbol, "words": words, "typeset": mathml.typeset}
     environment.globals |= {"sketch": sketch.sketch, "slug": words.slug}
-    environment.filters["code"] = _with_code
+    environment.filters |= {"code": _with_code, "prose": _unbroken}
     absent = {section.anchor: absences.absences(section.experiment) for section in sections}
     entries = _entries(contents, absent)
     files = [

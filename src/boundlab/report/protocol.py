@@ -179,7 +179,7 @@ def _outside_model(name: str, entry: dict[str, Any], swept: set[str], is_brief: 
 
 def _solver(model: dict[str, Any]) -> str:
     if model.get("solver") != "sgd":
-        return "minimised to a certified gap" if model.get("solver") == "exact" else ""
+        return "minimised to a certified accuracy" if model.get("solver") == "exact" else ""
     by_rule = not (model.get("step_size") or (model.get("penalty") or "").endswith("_ball"))
     step, passes = model.get("step") if by_rule else None, model.get("passes")
     parts = [

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from boundlab.analysis.audit import ELSEWHERE
+from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS, TARGETS
 from boundlab.tables import schema
 from boundlab.tables.files import read_provenance, read_tables
@@ -96,6 +97,11 @@ class ResultsView:
             return name not in present, tier, TARGETS.index(bound["target"]), useful.get(name, math.inf), name
 
         return sorted(self.declared, key=priority)
+
+    @cached_property
+    def audited(self) -> list[dict[str, Any]]:
+        """The audit's summary of each bound that claims an inequality and gives a number."""
+        return verdicts(self.tables).to_dict("records")
 
     def label(self, bound: str) -> str:
         return self.declared[bound]["label"]

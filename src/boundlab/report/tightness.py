@@ -99,7 +99,7 @@ def best(verdicts: Verdicts, comparison: Comparison, named: bool) -> str:
         size = f"{words.times(first.ratio)} times{' that' * (not phrases)}" if first.observed > 0 else ""
         holds = words.holds(first.bound["holds"], results.config["delta"])
         name = f" (“{first.label}”{f', tied with {words.counted(len(tied), _OTHER)}' * bool(tied)})" * named
-        phrases.append(f"{size or words.number(first.value)} {holds}{name}")
+        phrases.append(f"{holds}{name} is {size or words.number(first.value)}")
     seen = f"the observed {quantity} is {words.number(here[0].observed)}"
     seen = f"the {quantity} is not observed" if words.is_blank(here[0].observed) else seen
-    return f"{where}, {seen}. The tightest bound is {', and '.join(phrases)}."
+    return f"{where}, {seen}. The tightest bound {', and the tightest '.join(phrases)}."

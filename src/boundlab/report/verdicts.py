@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.registry import CLAIMS
 from boundlab.report import words
 from boundlab.report.experiment import groups
@@ -42,7 +41,7 @@ class Verdicts:
     @cached_property
     def of(self) -> dict[str, dict[str, Any]]:
         """The audit's summary of each bound that has such rows, the worst verdicts first."""
-        rows = verdicts(self.results.tables).to_dict("records")
+        rows = self.results.audited
         return {row["bound"]: row for row in sorted(rows, key=lambda row: _VERDICTS.index(row["verdict"]))}
 
     @cached_property

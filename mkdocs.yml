@@ -1,0 +1,70 @@
+# The manual: `./run mkdocs build --strict` writes it to site/, and `./run mkdocs serve` shows it as you edit.
+site_name: boundlab
+site_description: Does this generalization bound hold, and how tight is it?
+use_directory_urls: false       # so that site/index.html also opens from disk
+exclude_docs: /site/*.py
+theme: {name: readthedocs, highlightjs: false, navigation_depth: 2}
+extra_css: [site/manual.css]
+hooks: [docs/site/hooks.py]     # adds the two READMEs, the reference pages and the derivations
+validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
+
+nav:
+  - Home: index.md
+  - Tutorials:
+      - Test your own bound: tutorial.md
+      - A new bound on a new learner: tutorial-learner.md
+      - Work from a notebook: notebook.md
+      - Three worked examples: examples.md
+  - How to:
+      - Write a bound: writing-bounds.md
+      - Use your own learner: learners.md
+      - Bring your data: data.md
+      - Look for a counterexample: stress.md
+      - Use models trained elsewhere: compare.md
+      - Certify a classifier: certify.md
+      - Read the page, and make a paper's figure: report.md
+      - Run and extend the workflow: workflow.md
+      - Run on SLURM: cluster.md
+      - Share and verify results: reproduction.md
+  - Reference:
+      - The study file: studies.md
+      - Commands: reference/commands.md
+      - Python: reference/python.md
+      - Built-in bounds: reference/bounds.md
+      - Result tables: tables.md
+      - Losses: losses.md
+      - Solvers: solvers.md
+      - Structured models: structured.md
+  - Background:
+      - How a bound is refuted: audit.md
+      - Measuring complexity: complexity.md
+      - Findings: findings.md
+      - Performance: performance.md
+      - Architecture: architecture.md
+
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.highlight: {noclasses: true, pygments_style: friendly}
+  - toc:                        # the same anchors as on GitHub, where the pages are read too
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_section_style: list
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_labels: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
