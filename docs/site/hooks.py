@@ -4,9 +4,10 @@ import posixpath
 import re
 from pathlib import Path
 
-import reference
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
+
+import reference
 
 REPOSITORY = Path(__file__).parents[2]
 _OUTSIDE = {"README.md": "index.md", "config/README.md": "studies.md"}
@@ -17,7 +18,9 @@ def on_config(config: MkDocsConfig) -> None:
     """The derivations come last, in the order in which their first page names them."""
     folder = REPOSITORY / "docs/bounds"
     pages = {page.name for page in folder.glob("*.md")}
-    named = [name for name in _LINK.findall((folder / "README.md").read_text(encoding="utf-8")) if name in pages]
+    named = [
+        name for name in _LINK.findall((folder / "README.md").read_text(encoding="utf-8")) if name in pages
+    ]
     order = dict.fromkeys(["README.md", *named, *sorted(pages)])
     config.nav.append({"Derivations": [f"bounds/{name}" for name in order]})
 
@@ -33,7 +36,9 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
             shown = _OUTSIDE.get(target, target.removeprefix("docs/"))
         elif not (REPOSITORY / target).exists():
             return link
-        elif not files.get_file_from_path(shown := f"source/{target}" + ".md" * (not target.endswith(".ipynb"))):
+        elif not files.get_file_from_path(
+            shown := f"source/{target}" + ".md" * (not target.endswith(".ipynb"))
+        ):
             add(shown, _shown(REPOSITORY / target), InclusionLevel.NOT_IN_NAV)
         return posixpath.relpath(shown, posixpath.dirname(uri) or ".")
 

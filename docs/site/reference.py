@@ -23,7 +23,10 @@ def commands() -> str:
 
 
 def python() -> str:
-    parts = ["# Python", "These are all the names that `import boundlab` offers. The modules inside it are private."]
+    parts = [
+        "# Python",
+        "These are all the names that `import boundlab` offers. The modules inside it are private.",
+    ]
     homes: dict[str, str] = {}
     for name in sorted(boundlab.__all__, key=lambda name: (name.lower(), name)):
         if callable(found := getattr(boundlab, name)):
@@ -54,7 +57,8 @@ def _entry(bound: dict[str, Any]) -> str:
     claim = f", {holds}" * (bound["status"] not in ("rate", "estimate"))
     formula = typeset(bound["latex"], display=True) or escape(bound["formula"])
     symbols = "; ".join(
-        f"{typeset(symbol) or escape(symbol)}: {escape(meaning)}" for symbol, meaning in bound["symbols"].items()
+        f"{typeset(symbol) or escape(symbol)}: {escape(meaning)}"
+        for symbol, meaning in bound["symbols"].items()
     )
     return "\n\n".join(
         [

@@ -13,6 +13,7 @@ A block with no language, or `text`, is output. Comments, which a reader does no
 
     <!-- file: NAME -->             the next block is added to the end of this file, and not run
     <!-- tested by FILE::TEST -->   the next block needs a cluster, an install or the like, and that test covers it
+    <!-- not run: REASON -->        the next block is a maintainer's command that no test can afford
     <!-- setup                      Python that makes what the page takes for granted, such as a reader's own file
     ...
     -->
@@ -31,7 +32,7 @@ from ruamel.yaml import YAML
 REPOSITORY = Path(__file__).parents[2]
 _BLOCK = re.compile(
     r"^<!-- setup\n(?P<setup>.*?)^-->"
-    r"|^(?:<!-- (?:file: (?P<file>\S+)|tested by (?P<test>\S+)) -->\s*?^)?"
+    r"|^(?:<!-- (?:file: (?P<file>\S+)|tested by (?P<test>\S+)|not run: (?P<excuse>[^\n]*?)) -->\s*?^)?"
     r"(?P<indent> *)```(?P<language>\w*)\n(?P<code>.*?)^(?P=indent)```",
     re.DOTALL | re.MULTILINE,
 )
@@ -49,6 +50,7 @@ class Example(NamedTuple):
     code: str
     file: str | None
     test: str | None
+    is_run: bool
 
 
 def examples_of(page):
@@ -60,6 +62,7 @@ def examples_of(page):
             found["setup"] or textwrap.dedent(found["code"]),
             found["file"],
             found["test"],
+            not (found["test"] or found["excuse"]),
         )
         for found in _BLOCK.finditer(text)
         if found["setup"] or found["language"] not in ("", "text")
@@ -70,7 +73,7 @@ def run_page(page):
     namespace = {"__name__": "__main__"}
     for example in examples_of(page):
         print(f"{page.relative_to(REPOSITORY)}, line {example.line}", flush=True)
-        if example.test:
+        if not example.is_run:
             continue
         if example.file:
             with Path(example.file).open("a", encoding="utf-8") as file:
@@ -142,7 +145,11 @@ def _small(study, data, model):
     experiment = {"datasets": "d", "models": "m", "sweep": {"n": 40}, "repeats": 1, "complexity": []}
     if model is None:
         experiment = {"datasets": "d", "train": False, "repeats": 1}
-    small = {"datasets": {"d": data}, "models": {"m": model} if model else {}, "experiments": {"e": experiment}}
+    small = {
+        "datasets": {"d": data},
+        "models": {"m": model} if model else {},
+        "experiments": {"e": experiment},
+    }
     return {"name": "example", "plugins": study["plugins"]} | small
 
 

@@ -9,7 +9,7 @@ from tests.manual.examples import REPOSITORY, examples_of
 from tests.pipeline.studies import ENVIRONMENT, call
 
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "config/README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
-WITH_EXAMPLES = [page for page in PAGES if not all(example.test for example in examples_of(page))]
+WITH_EXAMPLES = [page for page in PAGES if any(example.is_run for example in examples_of(page))]
 STARTER = """
 from pathlib import Path
 from boundlab.study.scaffold import write_study
@@ -50,5 +50,9 @@ def test_a_test_that_stands_in_for_an_example_exists():
 def test_no_block_escapes():
     for page in PAGES:
         lines = [line.strip() for line in page.read_text(encoding="utf-8").splitlines()]
-        opened = [line for line in lines if line.startswith(("```", "<!-- setup")) and line not in ("```", "```text")]
+        opened = [
+            line
+            for line in lines
+            if line.startswith(("```", "<!-- setup")) and line not in ("```", "```text")
+        ]
         assert len(opened) == len(examples_of(page)), page

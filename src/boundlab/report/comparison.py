@@ -207,7 +207,8 @@ def caption(comparisons: Sequence[Comparison], panels: Sequence[Panel]) -> str:
     kinds = {bound["holds"] for bound in bounds if bound["status"] not in ("rate", "estimate")}
     measured = {each.target == "complexity" for each in comparisons if each.observed}
     sentences = {
-        "The observed curve is a mean over repeats, and its band is one standard deviation.": False in measured,
+        "The observed curve is a mean over repeats, and its band is one standard deviation.": False
+        in measured,
         "The band of the measured curve is its rigorous interval.": True in measured,
         f"Bounds with filled markers claim to hold {words.holds('probability', results.config['delta'])}.": (
             "probability" in kinds
