@@ -68,7 +68,7 @@ def bound(
         formula: the bound in plain text; by default the first line of the function's docstring.
         source: where it was published.
         page: the file under docs/bounds/ that has a heading `name`.
-        metric: compare with the columns test_<metric> and train_<metric> instead of the target's usual ones.
+        metric: compare with the columns `test_<metric>` and `train_<metric>` instead of the target's usual ones.
         trivial: gives, from the same facts, the level from which the bound is vacuous, if not the usual one.
         slope_n: the exponent of n that it claims, logarithms aside.
         slope_c: the same for c.
