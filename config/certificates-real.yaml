@@ -1,5 +1,5 @@
-# Certificates on real multi-label data and on OCR, and the leave-one-out bound on ALOI. The data is downloaded.
-# docs/bounds/certificates.md and docs/bounds/leave-one-out.md show the results.
+# Certificates on real multi-label data and on OCR. The data is downloaded.
+# docs/bounds/certificates.md shows the results.
 name: certificates-real
 seed: 0
 delta: 0.05
@@ -7,7 +7,6 @@ delta: 0.05
 datasets:
   bibtex: {source: bibtex, scale: unit}
   ocr: {source: ocr}
-  aloi: {source: aloi, scale: unit}
 
 models:
   labels_holdout: &labels
@@ -18,7 +17,6 @@ models:
     {certificate: holdout, loss: softmax, lambda: 0.001, step_size: 0.1, passes: 20, average: true}
   chains_data_prior: {<<: *chains, certificate: data_prior}
   chains_zero_prior: {<<: *chains, certificate: zero_prior}
-  minimiser: {loss: softmax, lambda: 0.01, solver: exact}
 
 experiments:
   bibtex:
@@ -37,11 +35,3 @@ experiments:
     repeats: 3
     complexity: []
     bounds: [holdout_sequence, holdout_tokens, pac_bayes_sequence]
-  leave_one_out:
-    datasets: [aloi]
-    models: [minimiser]
-    sampling: split
-    sweep: {n: [5000]}
-    repeats: 5
-    complexity: []
-    bounds: [leave_one_out, stability_gap]

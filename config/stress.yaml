@@ -15,10 +15,12 @@ datasets:
 models:
   hinge: {loss: hinge, lambda: 1, solver: exact}
   softmax: {loss: softmax, lambda: 0.3, solver: exact, curvature: true}
-  sgd: {loss: softmax, lambda: 1, step: theory}
+  sgd: {loss: softmax, lambda: 1, step: theory, decompose: true}
   group_norm: {loss: softmax, penalty: l2p, p: 1.5, lambda: 1, solver: exact}
   subset: {loss: subset, lambda: 1, solver: exact}
+  ball: {loss: softmax, constraint: frobenius, radius: 1}
   crf: {loss: softmax, lambda: 1, passes: 5}
+  exact_crf: {loss: softmax, lambda: 1, solver: exact}
   vote: {loss: hinge, lambda: 1, passes: 5, families: [{order: 0}, {order: 1}]}
   holdout: {certificate: holdout, lambda: 0.1}
   pac_bayes: {certificate: data_prior, lambda: 0.1}
@@ -36,11 +38,19 @@ experiments:
     complexity: []
   rare_classes:
     datasets: [rare]
-    models: [softmax, group_norm, holdout]
+    models: [softmax, group_norm, ball, holdout]
     sampling: population
     sweep: {n: [64]}
-    repeats: 200
+    repeats: 100
     complexity: []
+  anchors:  # these two train again, so they run only where they are listed
+    datasets: [rare, orthogonal]
+    models: [hinge, softmax]
+    sampling: population
+    sweep: {n: [128]}
+    repeats: 40
+    complexity: []
+    bounds: [anchored_gap, anchored_excess, linearised_gap, smoothed_gap]
   labels:
     datasets: [coins]
     models: [subset, set_holdout, set_pac_bayes]
@@ -70,7 +80,7 @@ experiments:
     complexity: []
   structured:
     datasets: [chains]
-    models: [crf, vote, holdout, chain_pac_bayes]
+    models: [crf, exact_crf, vote, holdout, chain_pac_bayes]
     sampling: population
     sweep: {n: [16]}
     repeats: 40
