@@ -10,6 +10,7 @@ from boundlab.errors import InputError
 
 if TYPE_CHECKING:
     from boundlab.bounds.registry import Bound
+    from boundlab.counterexamples.result import Stress
 
 
 def stress(
@@ -49,7 +50,7 @@ def stress(
                 share = left and left / (len(bounds) - done)
                 print(result := hunt(bound, share, evaluations, seed), flush=True)
                 if result.verdict in ("refuted", "suspect"):
-                    print(f"  Saved as {result.save(out / bound.name)}")
+                    _save(result, out / bound.name)
                 left = left and share and left - min(result.seconds, share)
                 verdicts.append(result.verdict)
     except (InputError, OSError) as error:
@@ -58,8 +59,16 @@ def stress(
     raise typer.Exit(1 if "refuted" in verdicts else 0 if set(verdicts) == {"not refuted"} else 2)
 
 
+def _save(result: "Stress", folder: Path) -> None:
+    """A folder that cannot be written changes neither the verdict nor the exit status."""
+    try:
+        print(f"  Saved as {result.save(folder)}")
+    except (InputError, OSError) as error:
+        print(f"  Not saved: {error}. Choose another folder with --out.", file=sys.stderr)
+
+
 def _bounds(source: str, names: list[str] | None) -> "list[Bound]":
-    from boundlab.bounds.registry import all_bounds, bound_of, selected
+    from boundlab.bounds.registry import CLAIMS, all_bounds, bound_of, selected
     from boundlab.study import plugins
 
     if not source.lower().endswith(".py") and not Path(source).exists():
@@ -70,4 +79,4 @@ def _bounds(source: str, names: list[str] | None) -> "list[Bound]":
         raise InputError(
             f"{source} defines no bound; to try a built-in one with its losses, add --bound NAME"
         )
-    return selected(names) if names else own
+    return selected(names) if names else [bound for bound in own if bound.status in CLAIMS] or own

@@ -2,7 +2,12 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import TypeVar
+
+_Step = TypeVar("_Step")
 
 
 class OutOfTime(Exception):
@@ -15,15 +20,18 @@ class Budget:
 
     seconds: float = math.inf
     evaluations: float = math.inf
-    used: int = 0
+    used: float = 0
     start: float = field(default_factory=time.monotonic)
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self.start
 
-    def lasts(self, share_of_time: float) -> bool:
-        return self.used < self.evaluations and self.elapsed < share_of_time * self.seconds
+    def limited(self, steps: Iterable[_Step], share: float) -> Iterator[_Step]:
+        """The steps, until they have taken this share of the time that is left, or `evaluations` more."""
+        until = self.elapsed + share * (self.seconds - self.elapsed)
+        last = self.used + self.evaluations
+        return takewhile(lambda _: self.used <= last and self.elapsed < until, steps)
 
     def check(self) -> None:
         if self.elapsed > self.seconds:

@@ -2,11 +2,12 @@
 
 import math
 import warnings
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import islice
-from numbers import Real
+from numbers import Integral, Real
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +31,13 @@ from boundlab.losses.contract import check_loss
 from boundlab.losses.definition import Definition, Loss
 from boundlab.losses.registry import definitions, loss_names, make_loss
 
-#: The shares of the time after which the search stops, if it has a counterexample to shrink and if it has none.
-_POLISH_UNTIL, _SEARCH_UNTIL = 0.4, 0.9
-_POLISH_STEPS, _MOST_DECLINED, _MOST_PROOFS = 1500, 4000, 8
+#: The share of the time for the search. The rest is for checking its best finds.
+_SEARCHING = 0.9
+#: The work that goes into raising the ratio after the first counterexample.
+_POLISHING = 1000
+_MOST_PROOFS, _CLOSE = 8, 0.999
+#: A bound that has given no number is given up after this many cases, or after this many failures.
+_MOST_DECLINED, _MOST_FAILURES = 4000, 300
 
 
 def stress(
@@ -77,7 +82,7 @@ def check_limits(seconds: float | None, evaluations: int | None, seed: int) -> N
     for name, limit in (("seconds", seconds), ("evaluations", evaluations)):
         if limit is not None and not (isinstance(limit, Real) and 0 < float(limit) < math.inf):
             raise InputError(f"{name}: must be a positive number, not {limit!r}")
-    if not (isinstance(seed, int) and seed >= 0):
+    if not (isinstance(seed, Integral) and int(seed) >= 0):
         raise InputError(f"seed: must be a whole number of at least 0, not {seed!r}")
 
 
@@ -86,26 +91,29 @@ def hunt(bound: Bound, seconds: float | None, evaluations: int | None, seed: int
         return Stress(bound=bound, reason=reason)
     losses, notes = _losses(bound)
     budget = Budget(seconds or (math.inf if evaluations else 60), evaluations or math.inf)
-    trials, moves = Trials(bound, budget), Moves(losses, seed)
+    trials, moves = Trials(bound, budget), Moves(losses, int(seed))
     search = Search(trials, moves)
     proofs: list[Proof] = []
     with suppress(OutOfTime):
         _explore(search, proofs)
-    with suppress(OutOfTime):
         _prove_leaders(search, proofs)
     counterexample = max((each for each in proofs if each.refutes), key=_ratio, default=None)
     if counterexample:
         proofs.append(counterexample := smallest(counterexample, trials, moves))
+    elif search.highest and search.highest.ratio > 1:
+        notes.append("A case that may be a counterexample could not be checked in time. Allow more time.")
     exact = [each for each in proofs if each.exact or not counterexample]
-    failures = [
-        (count, reason) for reason, count in search.reasons.items() if reason.startswith("fails with")
-    ]
-    if failures and proofs:
-        total = sum(count for count, _ in failures)
-        notes.append(f"In {total:,} cases, which were left out, the function {max(failures)[1]}")
+    closest = max(exact, key=_ratio, default=None)
+    if closest and closest.exact and not counterexample:
+        closest = _rounded(closest, trials)
+    if search.failures and proofs:
+        notes.append(
+            f"The function failed in {search.failures.total():,} cases, which were left out "
+            f"({search.failures.most_common(1)[0][0]})."
+        )
     return Stress(
         bound=bound,
-        closest=max(exact, key=_ratio, default=None),
+        closest=closest,
         counterexample=counterexample,
         lead=max((each.trial.lead for each in exact), default=math.nan),
         tested=search.tested,
@@ -131,52 +139,65 @@ def _ratio(proof: Proof) -> float:
 
 
 def _explore(search: Search, proofs: list[Proof]) -> None:
-    """Search until the budget ends, or until a little after the first counterexample."""
-    budget, steps = search.trials.budget, search.steps()
-    for trial in steps:
-        is_suspect = trial is not None and trial.ratio > 1
-        if trial is not None and (is_suspect or not proofs) and (proof := _checked(search, trial, proofs)):
-            if proof.refutes:
-                break
-            if is_suspect:
-                search.doubt(trial)
-        if not budget.lasts(_SEARCH_UNTIL) or (budget.used > _MOST_DECLINED and not search.tested):
-            return
-    for _ in islice(steps, _POLISH_STEPS):
-        if not budget.lasts(_POLISH_UNTIL):
+    """Search until the budget ends, or until a little after the first counterexample.
+
+    The best find is proved at ever longer intervals, so that there is an answer whenever the time runs out.
+    """
+    budget, due = search.trials.budget, 1
+    for trial in budget.limited(search.steps(), _SEARCHING):
+        if trial is not None and trial.ratio > 1:
+            if (proof := _checked(search, trial, proofs)) and proof.refutes:
+                deque(budget.limited(search.steps(_POLISHING), 0.2), maxlen=0)
+                return
+        elif search.highest and len(search.tested) >= due:
+            due *= 8
+            if (proof := _checked(search, search.highest, proofs)) and proof.refutes:
+                return
+        if not search.tested and (budget.used > _MOST_DECLINED or search.failures.total() > _MOST_FAILURES):
             return
 
 
 def _checked(search: Search, trial: Trial, proofs: list[Proof]) -> Proof | None:
-    try:
-        proofs.append(prove(search.trials.bound, trial.case, search.trials.budget))
-    except (NotApplicable, TooCostly):
+    """Add the trial's proof. The search is told if there is none, or if a violation is not borne out."""
+    proof = None
+    with suppress(NotApplicable, TooCostly):
+        proofs.append(proof := prove(search.trials.bound, trial.case, search.trials.budget))
+    if proof is None or (trial.ratio > 1 and not proof.refutes):
         search.doubt(trial)
-        return None
-    return proofs[-1]
+    return proof
 
 
 def _prove_leaders(search: Search, proofs: list[Proof]) -> None:
-    """Prove the best finds until one is as good as it seemed. Round numbers that cost it little are preferred."""
-    leaders = search.leaders
-    by_ratio = sorted(filter(None, [search.highest, *leaders]), key=lambda trial: -trial.ratio)
-    for measure, ranked in (("ratio", by_ratio), ("lead", leaders)):
-        for trial in ranked[:_MOST_PROOFS]:
-            near = getattr(trial, measure) * 0.998
-            if any(getattr(each.trial, measure) >= near for each in proofs):
+    """Prove the best finds until one is as good as it seemed."""
+    for measure in (attrgetter("ratio"), attrgetter("lead")):
+        finds = sorted(
+            filter(None, {search.highest: None} | dict.fromkeys(search.leaders)), key=measure, reverse=True
+        )
+        for trial in finds[:_MOST_PROOFS]:
+            if any(measure(each.trial) >= measure(trial) * _CLOSE for each in proofs):
                 break
-            with suppress(OutOfTime):
-                trial = simplified(trial, search.trials, lambda found: getattr(found, measure) >= near)  # noqa: B023
             _checked(search, trial, proofs)
+
+
+def _rounded(proof: Proof, trials: Trials) -> Proof:
+    """A case with smaller and rounder numbers, if that hardly lowers the ratio."""
+    near = _ratio(proof) * _CLOSE
+    with suppress(NotApplicable, TooCostly, OutOfTime):
+        rounder = simplified(proof.trial, trials, lambda trial: trial.ratio >= near)
+        if near <= _ratio(found := prove(trials.bound, rounder.case, trials.budget)) <= 1:
+            return found
+    return proof
 
 
 def _why_untested(search: Search) -> str:
     if search.tested:
-        return "no case could be checked on all of its samples in the time given"
+        return "no case could be checked on all of its samples within the limit"
+    if search.failures:
+        return f"its function fails ({search.failures.most_common(1)[0][0]})"
     if not search.reasons:
-        return "no case was finished in the time given"
+        return "no case was finished within the limit"
     reasons = "; ".join(reason for reason, _ in search.reasons.most_common(3))
-    return f"it gave no number in any of the {search.reasons.total():,} cases tried ({reasons})"
+    return f"it declined all {search.reasons.total():,} cases that were tried ({reasons})"
 
 
 def _losses(bound: Bound) -> tuple[Sequence[Loss], list[str]]:

@@ -13,8 +13,8 @@ from boundlab.counterexamples.samples import multiset_count
 from boundlab.data.dataset import Task, row_norms
 from boundlab.losses.definition import Loss
 
-MOST_POINTS, MOST_FEATURES, MOST_CLASSES, MOST_STEPS = 12, 16, 256, 10
-MOST_SAMPLES, _MOST_ENTRIES = 100_001, 4e6
+MOST_POINTS, MOST_FEATURES, MOST_CLASSES, MOST_STEPS = 12, 16, 256, 200
+MOST_SAMPLES, _MOST_PATHS, _MOST_ENTRIES = 100_001, 1024, 4e6
 DELTAS, KAPPAS, INDICES = (1e-12, 0.5), (1e-3, 1e3), (1.05, 2.0)
 #: The range of κ²/λ, which says how far the scores can move from zero.
 FREEDOMS = (1e-5, 1e6)
@@ -258,14 +258,20 @@ class Moves:
     def _solver(self, case: Case) -> Case:
         pick = self.random.choice
         index = min(max(1 + (case.p - 1) * self._factor(), INDICES[0]), INDICES[1])
-        sgd = {"steps": pick([1, 2, 3, 4, 6, case.steps + 1]), "p": 2.0}
+        sgd = {
+            "steps": pick([1, 2, 3, 4, 6, case.steps + 1, 2 * case.steps or 1, 8 * case.steps or 2]),
+            "p": 2.0,
+        }
         options: list[dict[str, Any]] = [
             {"steps": 0, "p": 2.0, "curvature": case.loss == "softmax"},
             {"steps": 0, "p": pick([1.1, 1.5, index])},
             sgd,
             sgd | {"step": pick(["paper", "theory"]), "average": self._chance(0.3)},
         ]
-        return replace(case, **{"curvature": False} | pick(options))
+        case = replace(case, **{"curvature": False} | pick(options))
+        while case.m > 1 and case.m**case.steps > _MOST_PATHS:
+            case = self._drop_point(case)
+        return case
 
     def _delta(self, case: Case) -> Case:
         return replace(case, delta=min(max(case.delta * self._factor() ** 2, DELTAS[0]), DELTAS[1]))

@@ -15,6 +15,7 @@ from boundlab.solvers.sampling_order import step_sizes
 
 #: SGD is run again with its scores stretched and shrunk by this share, a million times their rounding error.
 _WOBBLE = 1e-10
+_WORK_OF_A_STEP = 2e5
 
 
 class TooCostly(Exception):
@@ -38,6 +39,8 @@ class Outcomes:
     """(S, m, c): the score gradients that certify the sample's minimiser."""
     optimisation_errors: np.ndarray
     """(S,): at least F_S(w) − min F_S."""
+    least_train_objectives: np.ndarray
+    """(S,): at least min F_S."""
     least_objective: float
     """At least F(w*)."""
     work: float
@@ -107,6 +110,9 @@ def outcomes_of(case: Case, least_chance: float, most: int, effort: float) -> Ou
     )
     if found.work > effort or not np.isfinite(found.distances).all():
         raise TooCostly
+    least = (shares * found.tangents[0]).sum(axis=1) + case.lam / 2 * case.penalty.geometry.value(
+        found.weights
+    ) ** 2
     minimisers = Outcomes(
         case=case,
         counts=counts,
@@ -115,8 +121,9 @@ def outcomes_of(case: Case, least_chance: float, most: int, effort: float) -> Ou
         distances=found.distances[1:],
         slopes=found.slopes[1:],
         optimisation_errors=found.gaps[1:],
-        least_objective=found.tangents[0][0] @ case.probabilities + case.penalty.value(found.weights[0]),
-        work=found.work,
+        least_train_objectives=least[1:],
+        least_objective=least[0],
+        work=found.work + _WORK_OF_A_STEP * case.steps,
     )
     vars(minimisers)["tangents"] = found.tangents[0][1:], found.tangents[1][1:]
     return _descended(minimisers) if case.steps else minimisers
@@ -141,8 +148,9 @@ def _descended(minimisers: Outcomes) -> Outcomes:
         weights=weights[path],
         distances=distances[path],
         slopes=minimisers.slopes[sample],
+        least_train_objectives=minimisers.least_train_objectives[sample],
     )
-    floors = objectives(minimisers) - minimisers.optimisation_errors
+    floors = minimisers.least_train_objectives - minimisers.optimisation_errors
     return replace(outcomes, optimisation_errors=(objectives(outcomes) - floors[sample]).clip(0))
 
 

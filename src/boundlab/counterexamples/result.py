@@ -69,7 +69,7 @@ class Stress:
             return words.paragraphs(f"{head}, because {self.reason}.", *self.notes)
         shown, lines = self._shown, []
         if self.refuted:
-            if self.ratio > 1.01 * shown.trial.ratio:
+            if 1.01 * shown.trial.ratio < self.ratio < math.inf:
                 lines.append(
                     f"In a less simple case the truth is {words.number(self.ratio)} times the bound."
                 )

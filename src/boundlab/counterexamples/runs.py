@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from boundlab.counterexamples.case import Case
 from boundlab.counterexamples.outcomes import Outcomes, objectives
+from boundlab.counterexamples.rademacher import unit_ball
 from boundlab.data.dataset import row_norms
 from boundlab.facts.run import MARGIN_GRID, Run, Subject
 from boundlab.models.observe import data_facts
@@ -37,23 +38,18 @@ class Runs:
     def __init__(self, outcomes: Outcomes) -> None:
         self.outcomes, self.fixed = outcomes, _fixed_facts(outcomes.case)
         self._columns: dict[str, list[Any]] = {}
+        self.unit_ball = cache(lambda index: unit_ball(outcomes.case, outcomes.counts[index]))
 
     def quick(self, index: int, rows: np.ndarray | None = None, seed: int = 0) -> Run:
         """A run that looks up each fact when it is read."""
-        run = object.__new__(_QuickRun)
         outcome = _Outcome(self, index, rows, seed)
-        vars(run).update(known=self.fixed | {"seed": outcome.seed}, subject=outcome, reads=set())
-        return run
+        return outcome.run(self.fixed | {"seed": outcome.seed})
 
     def described(self, index: int, rows: np.ndarray | None = None, seed: int = 0) -> Run:
         """The run as the pipeline describes these weights."""
-        outcome, data = _Outcome(self, index, rows, seed), self.outcomes.case.support
+        outcome, data = _Described(self, index, rows, seed), self.outcomes.case.support
         groups = data_facts(data, outcome.rows, outcome.seed), *outcome.model.describe(data, outcome.rows)[0]
-        return Run(
-            *groups,
-            subject=Subject(lambda: outcome.model, lambda: Train(data, outcome.rows)),
-            delta=self.outcomes.case.delta,
-        )
+        return outcome.run(Run(*groups, delta=self.outcomes.case.delta).known)
 
     def sorted_rows(self, index: int) -> np.ndarray:
         return np.repeat(np.arange(self.outcomes.case.m), self.outcomes.counts[index])
@@ -91,6 +87,11 @@ class _Outcome(Subject):
             return self.given
         return np.random.default_rng([self.seed, 1]).permutation(self.runs.sorted_rows(self.index))
 
+    def run(self, known: dict[str, Any]) -> Run:
+        run = object.__new__(_LazyRun)
+        vars(run).update(known=known, subject=self, reads=set())
+        return run
+
     def _penalised(self) -> Penalised:
         outcomes, case = self.runs.outcomes, self.runs.outcomes.case
         weights, gap = outcomes.weights[self.index], float(outcomes.optimisation_errors[self.index])
@@ -104,10 +105,17 @@ class _Outcome(Subject):
         return outcomes.tangents[0][at], outcomes.columns["margin"][at]
 
 
-class _QuickRun(Run):
+class _Described(_Outcome):
+    examples = Subject.examples  # type: ignore[assignment]
+
+
+class _LazyRun(Run):
     subject: _Outcome
 
     def _read(self, name: str) -> Any:
+        if name == "complexities" and not self.known[name]:
+            self.reads.add(name)
+            return (self.subject.runs.unit_ball(self.subject.index),)
         if name in self.known or name not in BATCHED:
             return super()._read(name)
         self.reads.add(name)

@@ -14,6 +14,7 @@ from boundlab.bounds.registry import Bound, bound_of
 from boundlab.counterexamples.case import Case
 from boundlab.counterexamples.moves import is_searched
 from boundlab.counterexamples.proof import Proof
+from boundlab.counterexamples.trial import LEAST_EVIDENCE, NEEDED_EVIDENCE
 from boundlab.definitions import DECORATED, REMEMBERED
 from boundlab.errors import InputError
 from boundlab.learners.vector import VectorLearner
@@ -21,18 +22,25 @@ from boundlab.notebook import shipping
 from boundlab.study import plugins
 from boundlab.study.yaml_file import read_yaml
 
-_MARK = "# Written by `boundlab stress`."
-_FEWEST_REPEATS, _MOST_REPEATS, _ENOUGH_EVIDENCE = 100, 20_000, 25
-_GENERATOR = '''"""The population of study.yaml: each point as often as `copies` says."""
+_MARK = "# Written by `boundlab stress`"
+_FORMAT = ", in format 1."
+_POPULATION, _SAMPLES, _FEWEST_REPEATS = "few_points.py", "samples.csv", 100
+_GENERATORS = '''"""The population of study.yaml: each point as often as `copies` says."""
 
 import numpy as np
 
 from boundlab import generator
 
 
-@generator(task="{task}")
-def few_points(rng, c=2, points=((1.0,),), labels=((0,),), copies=(1,)):
-    y = np.array([{label} for each in labels])
+@generator(task="multiclass")
+def multiclass_points(rng, c=2, points=((1.0,),), labels=((0,),), copies=(1,)):
+    y = [label for (label,) in labels]
+    return np.repeat(np.array(points, float), copies, axis=0), np.repeat(y, copies)
+
+
+@generator(task="multilabel")
+def multilabel_points(rng, c=2, points=((1.0,),), labels=((0,),), copies=(1,)):
+    y = [np.isin(np.arange(c), each) for each in labels]
     return np.repeat(np.array(points, float), copies, axis=0), np.repeat(y, copies, axis=0)
 '''
 
@@ -53,25 +61,27 @@ def save(bound: Bound, proof: Proof, folder: Path, story: str) -> Path:
     case, study = proof.trial.case, folder / "study.yaml"
     ours = study.is_file() and study.read_bytes().startswith(_MARK.encode())
     if not ours and folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} holds other files; save the case in a new folder")
+        raise InputError(f"{folder} holds other files, and a case needs a folder of its own")
     folder.mkdir(parents=True, exist_ok=True)
-    needed = _ENOUGH_EVIDENCE / proof.trial.evidence if proof.trial.evidence else _FEWEST_REPEATS
     advice = (
         "`boundlab stress study.yaml` repeats the exact sum. `boundlab run study.yaml` draws random samples"
     )
-    if proof.trial.ratio > 1 and (needed > _MOST_REPEATS or not proof.trial.evidence):
+    repeats = _FEWEST_REPEATS
+    if proof.trial.evidence >= LEAST_EVIDENCE:
+        repeats *= math.ceil(NEEDED_EVIDENCE / proof.trial.evidence / _FEWEST_REPEATS)
+    elif proof.trial.ratio > 1:
         advice += ", too few to show so slight or so rare a violation"
-    study.write_text(f"{_MARK}\n", "utf-8")  # from here on the folder is ours, even if a copy fails
+    study.write_text(f"{_MARK}{_FORMAT}\n", "utf-8")  # from here on the folder is ours, even if a copy fails
     times = math.ceil(case.n / sum(case.copies))  # a study draws no more rows than its data set has
     population = {"c": case.c, "points": case.points.tolist(), "labels": list(map(list, case.labels))}
     content = {
         "name": "stress",
         "delta": case.delta,
         "precision": "float64",
-        "plugins": ["few_points.py", *_definitions(bound, case, folder)],
+        "plugins": [_POPULATION, *_definitions(bound, case, folder)],
         "datasets": {
             "points": {
-                "source": "few_points",
+                "source": f"{case.task}_points",
                 "params": population | {"copies": [times * k for k in case.copies]},
             }
         },
@@ -82,20 +92,20 @@ def save(bound: Bound, proof: Proof, folder: Path, story: str) -> Path:
                 "models": ["model"],
                 "sampling": "population",
                 "sweep": {"n": [case.n]},
-                "repeats": _FEWEST_REPEATS * math.ceil(min(needed, _MOST_REPEATS) / _FEWEST_REPEATS),
-                "complexity": [],
+                "repeats": repeats,
                 "bounds": [bound.name],
             }
+            | ({} if "complexities" in proof.reads else {"complexity": []})
         },
     }
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
     writer.representer.sort_base_mapping_type_on_output, writer.width = False, 110  # type: ignore[attr-defined]
     writer.dump(content, text)
-    comment = textwrap.indent(f"\n{story}\n\n{textwrap.fill(advice, 110)}.\n", "# ", lambda _: True)
-    study.write_text(f"{_MARK}\n{comment}{text.getvalue()}", "utf-8")
-    label = "each[0]" if case.task == "multiclass" else "np.isin(np.arange(c), each)"
-    (folder / "few_points.py").write_text(_GENERATOR.format(task=case.task, label=label), "utf-8")
-    terms(proof).to_csv(folder / "samples.csv", index=False)
+    told = f"\n{story}\n\n{textwrap.fill(advice, 110)}.\n"
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in told.splitlines())
+    study.write_text(f"{_MARK}{_FORMAT}\n{comment}{text.getvalue()}", "utf-8")
+    (folder / _POPULATION).write_text(_GENERATORS, "utf-8")
+    terms(proof).to_csv(folder / _SAMPLES, index=False)
     return study
 
 
@@ -104,14 +114,14 @@ def reopen(study: Path) -> tuple[Bound, Case]:
     content = read_yaml(study)
     try:
         for plugin in content["plugins"]:
-            if plugin != "few_points.py":
+            if plugin != _POPULATION:
                 plugins.load(study.parent / plugin)
         experiment, population = content["experiments"]["case"], content["datasets"]["points"]["params"]
         model, ((n,), (name,)) = (
             VectorLearner(**content["models"]["model"]),
             (experiment["sweep"]["n"], experiment["bounds"]),
         )
-        multiclass = 'task="multiclass"' in (study.parent / "few_points.py").read_text("utf-8")
+        multiclass = content["datasets"]["points"]["source"] == "multiclass_points"
         case = Case(
             points=np.array(population["points"], float),
             labels=tuple(tuple(sorted(set(each))) for each in population["labels"]),
@@ -163,7 +173,8 @@ def _definitions(bound: Bound, case: Case, folder: Path) -> list[str]:
         return []
     read = plugins._LOADED[homes[0]][0] if len(set(homes)) == 1 and homes[0] in plugins._LOADED else {}
     files = [file for name in read if (file := (homes[0].parent / name).resolve()).is_file()]
-    if files and all(file.is_relative_to(homes[0].parent) for file in files):
+    taken = {homes[0].parent / name for name in (_POPULATION, _SAMPLES, "study.yaml")}
+    if files and all(file.is_relative_to(homes[0].parent) and file not in taken for file in files):
         for file in files:
             copy = folder / file.relative_to(homes[0].parent)
             copy.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from boundlab.counterexamples.case import Case
 from boundlab.counterexamples.moves import Moves, is_searched
 from boundlab.counterexamples.outcomes import TooCostly
 from boundlab.counterexamples.trial import Trial, Trials
+from boundlab.counterexamples.values import Failed
 from boundlab.errors import NotApplicable
 
 _FRESH_SHARE, _BURST, _MOST_DOUBTS = 0.2, 6, 3
@@ -29,6 +30,11 @@ def _kind(case: Case) -> Hashable:
     return case.task, case.loss, case.base, case.steps > 0, case.p < 2, *sizes
 
 
+def promise(trial: Trial) -> float:
+    """The ratio itself is near 1 for the risk of a model that learns nothing, so it only breaks ties."""
+    return trial.lead + 1e-3 * trial.ratio
+
+
 class Search:
     """Raises `score` over the cases that `admits` allows."""
 
@@ -36,17 +42,14 @@ class Search:
         self,
         trials: Trials,
         moves: Moves,
-        score: Callable[[Trial], float] = lambda trial: trial.lead,
+        score: Callable[[Trial], float] = promise,
         admits: Callable[[Case], bool] = lambda _: True,
         tunes_delta: bool = True,
     ) -> None:
-        self.trials, self.moves, self.score, self.admits, self.tunes_delta = (
-            trials,
-            moves,
-            score,
-            admits,
-            tunes_delta,
-        )
+        self.trials, self.moves = trials, moves
+        self.score, self.admits, self.tunes_delta = score, admits, tunes_delta
+        self.failures: Counter[str] = Counter()
+        """How the bound's function failed, and how often."""
         self.reasons: Counter[str] = Counter()
         """Why the bound declined, and how often."""
         self.tested: list[Case] = []
@@ -62,12 +65,15 @@ class Search:
         """The best trial of each kind, best first."""
         return sorted((niche.best for niche in self._niches.values()), key=self.score, reverse=True)
 
-    def steps(self) -> Iterator[Trial | None]:
-        """Endless. Each step tries one case, and gives its trial if that is the best of its kind so far."""
-        on_fresh = 0.0
-        while True:
+    def steps(self, work: float = inf) -> Iterator[Trial | None]:
+        """For this much more work, in units of `Trial.cost`.
+
+        Each step tries one case, and gives its trial if that is the best of its kind so far.
+        """
+        on_fresh, until = 0.0, self._spent + work
+        while self._spent < until:
             before = self._spent
-            if not self._niches or on_fresh <= _FRESH_SHARE * self._spent or self._spent < 150:
+            if not self._niches or on_fresh <= _FRESH_SHARE * self._spent or self._spent < min(150, work / 5):
                 yield self.offer(self._fresh(), 0.0)
                 on_fresh += self._spent - before
                 continue
@@ -83,15 +89,18 @@ class Search:
             niche.spent = (niche.spent + self._spent - before) / (2 if progress else 1)
 
     def offer(self, case: Case, tune_above: float = 0.0) -> Trial | None:
-        self._spent += 0.1
+        self._spent += 0.2
         if not (is_searched(case) and self.admits(case)) or self._doubts[kind := _kind(case)] >= _MOST_DOUBTS:
+            self.trials.budget.used += 0.3
             return None
         try:
-            if case.task not in self.trials.bound.tasks:
-                return None
             trial = self.trials.attempt(case, tune_above if self.tunes_delta else inf)
         except TooCostly:
             self._spent += 10
+            return None
+        except Failed as failure:
+            self._spent += 1
+            self.failures[str(failure)] += 1
             return None
         except NotApplicable as reason:
             self._spent += 1

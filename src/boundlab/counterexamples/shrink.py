@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 
 import numpy as np
 
@@ -20,52 +20,68 @@ from boundlab.counterexamples.moves import (
 )
 from boundlab.counterexamples.outcomes import TooCostly
 from boundlab.counterexamples.proof import Proof, prove
-from boundlab.counterexamples.search import Search
-from boundlab.counterexamples.trial import Trial, Trials
+from boundlab.counterexamples.search import Search, promise
+from boundlab.counterexamples.trial import LEAST_EVIDENCE, Trial, Trials
 from boundlab.errors import NotApplicable
 
 #: With this much evidence from each repeat, a study of some hundred repeats refutes the bound.
 _PLAIN = 0.1
-_STEPS = 1500
+#: The work of one search for a plainer or a smaller counterexample, and how many there are of the latter.
+_WORK, _ROUNDS = 700, 4
 
 
 def smallest(proof: Proof, trials: Trials, moves: Moves) -> Proof:
-    """The smallest counterexample that further searches find, then the plainest of that size, in round numbers.
+    """The smallest counterexample that further searches find, in round numbers.
 
-    Only a proof ever replaces `proof`, so running out of time leaves a counterexample.
+    One that a study's random samples can show is preferred to a smaller one that they cannot. Only a proof ever
+    replaces `proof`, so running out of time leaves a counterexample.
     """
-    clear = min(1.02, (1 + proof.trial.ratio) / 2)
+    clear, evident = 1.0, 0.0
+
+    def enough(trial: Trial) -> bool:
+        return trial.ratio >= clear and trial.evidence >= evident
 
     def better(trial: Trial | None) -> bool:
         nonlocal proof
-        if trial is not None and trial.ratio >= clear:
+        if trial is not None and enough(trial):
             with suppress(NotApplicable, TooCostly):
-                if (found := prove(trials.bound, trial.case, trials.budget)).refutes:
+                if (found := prove(trials.bound, trial.case, trials.budget)).refutes and enough(found.trial):
                     proof = found
                     return True
         return False
 
-    with suppress(OutOfTime):
-        while True:
-            better(simplified(proof.trial, trials, lambda trial: trial.ratio >= clear, _smaller))
-            size = proof.trial.case.size
-            search = Search(trials, moves, admits=lambda case, size=size: case.size < size)  # type: ignore[misc]
-            seeds = map(search.offer, _smaller(proof.trial.case))
-            if not (any(map(better, seeds)) or any(map(better, islice(search.steps(), _STEPS)))):
-                break
-
-        def plainness(trial: Trial) -> float:
-            return min(trial.evidence, 2 * _PLAIN) + 1e-9 * min(trial.ratio, 2)
-
-        search = Search(trials, moves, plainness, lambda case: case.size <= size, tunes_delta=False)
+    def make_plain(admits: Callable[[Case], bool], aim: float, work: float) -> None:
+        search = Search(trials, moves, _plainness, admits, tunes_delta=False)
         search.offer(proof.trial.case)
-        for _ in islice(search.steps(), _STEPS):
-            if search.leaders and search.leaders[0].evidence >= 2 * _PLAIN:
+        for _ in trials.budget.limited(search.steps(work), 0.3):
+            if search.leaders and search.leaders[0].evidence >= aim:
                 break
-        any(map(better, search.leaders[:3]))
-        enough = min(_PLAIN, proof.trial.evidence / 2)
-        simplified(proof.trial, trials, lambda trial: trial.evidence >= enough and better(trial))
+        any(better(trial) for trial in search.leaders[:3] if trial.evidence > proof.trial.evidence)
+
+    def make_smaller() -> bool:
+        better(simplified(proof.trial, trials, enough, _smaller))
+        size = proof.trial.case.size
+        search = Search(trials, moves, _plainness, lambda case: case.size < size, tunes_delta=not evident)
+        steps = chain(map(search.offer, _smaller(proof.trial.case)), search.steps(_WORK))
+        return any(map(better, trials.budget.limited(steps, 0.4)))
+
+    with suppress(OutOfTime):
+        if proof.trial.evidence < LEAST_EVIDENCE:
+            make_plain(lambda _: True, 3 * LEAST_EVIDENCE, 4 * _WORK)
+        clear = min(1.02, (1 + proof.trial.ratio) / 2)
+        evident = LEAST_EVIDENCE * (proof.trial.evidence >= LEAST_EVIDENCE)
+        all(make_smaller() for _ in range(_ROUNDS))
+        make_plain(lambda case: case.size <= proof.trial.case.size, 2 * _PLAIN, _WORK)
+        evident = max(evident, min(_PLAIN, proof.trial.evidence / 2))
+        simplified(proof.trial, trials, better)
     return proof
+
+
+def _plainness(trial: Trial) -> float:
+    """Rises towards a counterexample, and then with its evidence."""
+    if trial.ratio <= 1:
+        return promise(trial)
+    return 1 + min(trial.evidence / (2 * _PLAIN), 1) ** 0.25 + 0.01 * min(trial.ratio, 2)
 
 
 def simplified(
@@ -97,6 +113,8 @@ def _intricacy(case: Case) -> tuple[float, ...]:
         digits,
         sum(case.copies),
         *far,
+        (case.points < 0).sum(),
+        case.points[0, 0] < 0,
         labels,
         case.average,
         case.curvature,
@@ -117,7 +135,7 @@ def _smaller(case: Case) -> Iterator[Case]:
         yield replace(case, n=n)
         yield replace(case, n=n, lam=case.lam * case.n / n)
     yield from (without_point(case, j) for j in range(case.m) if case.m > 1)
-    yield from (replace(case, steps=steps) for steps in range(1, case.steps))
+    yield from (replace(case, steps=steps) for steps in range(1, case.steps) if steps < 8 or steps % 8 == 0)
     order = list(dict.fromkeys([*(label for each in case.labels for label in each), *range(case.c)]))
     renamed = replace(case, labels=tuple(tuple(sorted(map(order.index, each))) for each in case.labels))
     yield from (
@@ -130,6 +148,9 @@ def _smaller(case: Case) -> Iterator[Case]:
 
 def _rounder(case: Case) -> Iterator[Case]:
     yield replace(case, points=case.points / case.kappa, lam=case.lam / case.kappa**2)
+    yield from (
+        replace(case, points=case.points * factor, lam=case.lam * factor**2) for factor in (-1, 10, 0.1)
+    )
     for digits in range(5):
         scale = 10.0 ** (digits - math.floor(math.log10(case.kappa) + 1e-9))
         rounded = np.round(case.points * scale) / scale + 0.0

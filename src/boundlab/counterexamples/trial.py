@@ -15,7 +15,7 @@ from boundlab.counterexamples.outcomes import TooCostly, outcomes_of
 from boundlab.counterexamples.runs import Runs
 from boundlab.counterexamples.samples import chance_error, multiset_count
 from boundlab.counterexamples.truth import Truth, truth_of
-from boundlab.counterexamples.values import common_value, values_on
+from boundlab.counterexamples.values import SLOW, common_value, values_on
 from boundlab.errors import NotApplicable
 from boundlab.facts.run import Run
 from boundlab.kl import kl
@@ -23,6 +23,9 @@ from boundlab.kl import kl
 #: The most outcomes on which a bound is evaluated one by one: if it reads only facts, and if it reads rows.
 _MOST_OF_FACTS, _MOST_OF_ROWS = 2100, 310
 _MOST_OUTCOMES, _MOST_EFFORT = 5000, 1e8
+#: A study needs about this much evidence in all to refute a bound, and is given no more repeats than this.
+NEEDED_EVIDENCE, _MOST_REPEATS = 30, 5000
+LEAST_EVIDENCE = NEEDED_EVIDENCE / _MOST_REPEATS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,10 +57,6 @@ def judge(bound: Bound, case: Case, chances: np.ndarray, truth: Truth, values: n
     chance = float(chances[lower > values].sum())
     seen = lower - ROUNDING * np.abs(truth.test) - values
     if bound.holds == "expectation":
-        if not np.isfinite(values).all():
-            return Trial(
-                case=case, ratio=0, lead=0, truth=chances @ lower, value=math.inf, chance=chance, evidence=0
-            )
         mean = float(chances @ lower - 3 * doubt * chances @ (np.abs(lower) + np.abs(values)))
         value, train, shortfall = float(chances @ values), chances @ truth.train, chances @ seen
         ratio, lead = _ratios(np.array([mean, mean - train]), np.array([value, value - train])).tolist()
@@ -102,6 +101,7 @@ class Trials:
             case, 1e-10 if in_expectation else case.delta * 1e-4, _MOST_OUTCOMES, _MOST_EFFORT
         )
         runs, cost = Runs(outcomes), 1 + outcomes.work / 1e6 + outcomes.scores.size / 1e4 + samples / 2e4
+        grid = math.prod(map(len, bound.grid.values()))
         each: list[Run] = []
 
         def values_at(delta: float) -> np.ndarray:
@@ -113,9 +113,9 @@ class Trials:
                     raise TooCostly
                 each.extend(map(runs.quick, range(len(outcomes))))
             found = values_on(bound, (run.changed(delta=delta) for run in each), self.budget)
-            if found.of_rows:
+            if slow := found.reads & SLOW:
                 self._most = _MOST_OF_ROWS
-            cost += len(each) * (0.4 + case.n / 2e3 if found.of_rows else 0.04)
+            cost += len(each) * (0.04 * grid + (0.2 + case.n / 2e3 if slow else 0))
             return found.numbers
 
         values, truth = values_at(case.delta), truth_of(bound, outcomes)

@@ -18,7 +18,7 @@ class Truth(NamedTuple):
     computed: np.ndarray
     at_least: np.ndarray
     test: np.ndarray
-    """The population's loss, error or objective, from which the target was computed."""
+    """The loss, error or objective from which the target was computed."""
     train: np.ndarray
     """For the risk or the error, the same on the training sample. Otherwise zero."""
 
@@ -27,12 +27,15 @@ def truth_of(bound: Bound, outcomes: Outcomes) -> Truth:
     case = outcomes.case
     metric = bound.metric or ("error" if bound.target == "error" else None)
     values, errors = _metric(outcomes, metric) if metric else _losses(outcomes)
-    masses = case.probabilities - outcomes.shares if bound.target == "gap" else case.probabilities
+    over = outcomes.shares if bound.target == "optimisation" else case.probabilities
+    masses = over - outcomes.shares if bound.target == "gap" else over
     computed, error = (masses * values).sum(axis=1), (np.abs(masses) * errors).sum(axis=1)
-    test = values @ case.probabilities
-    if bound.target == "excess":
+    test = (over * values).sum(axis=1)
+    if bound.target in ("excess", "optimisation"):
         test = test + case.lam / 2 * outcomes.norms**2
-        computed = test - outcomes.least_objective
+        computed = test - (
+            outcomes.least_objective if bound.target == "excess" else outcomes.least_train_objectives
+        )
         error += case.lam * outcomes.norms * outcomes.distances  # a convex penalty lies above its tangent
     train = outcomes.mean(values) if bound.target in ("risk", "error") else np.zeros(len(outcomes))
     scale = test + (metric is None) * case.loss_function.at_zero(case.c) * 1e-3

@@ -13,20 +13,19 @@ from boundlab.counterexamples.runs import BATCHED
 from boundlab.errors import InputError, NotApplicable
 from boundlab.facts.run import Run
 
-_OF_ROWS = {"train", "margins", "losses", "model"}
+#: What a bound can read that shows the order of the sample's rows, and all that is slow to read.
+OF_ORDER = {"train", "margins", "losses"}
+SLOW = {*OF_ORDER, "model", "complexities"}
+
+
+class Failed(NotApplicable):
+    """The bound's function raised an error, or returned something other than a number."""
 
 
 class Values(NamedTuple):
     numbers: np.ndarray
     """+∞ where the bound declined: it then promises nothing."""
     reads: set[str]
-    reason: str | None
-    """Why it declined, if it ever did."""
-
-    @property
-    def of_rows(self) -> bool:
-        """Whether it read the model or the sample itself, so that the order of the rows could matter."""
-        return bool(self.reads & _OF_ROWS)
 
 
 def values_on(bound: Bound, runs: Iterable[Run], budget: Budget) -> Values:
@@ -35,21 +34,20 @@ def values_on(bound: Bound, runs: Iterable[Run], budget: Budget) -> Values:
     A bound in probability may decline some samples, which are then no violations. A bound in expectation may not,
     since the others are a biased sample. A function that fails is taken to decline.
     """
-    numbers, reads, reasons = [], set(), []
+    numbers, reads, reason = [], set(), NotApplicable("its value is infinite")
     for run in runs:
         budget.check()
         try:
             numbers.append(bound.evaluate(run).value)
         except InputError as error:
-            failed = not isinstance(error, NotApplicable)
-            reasons.append(f"fails with {str(error).partition(': ')[2]}" if failed else str(error))
+            reason = error if isinstance(error, NotApplicable) else Failed(str(error).partition(": ")[2])
             if bound.holds == "expectation" or not run.read_the_sample:
-                raise NotApplicable(reasons[-1]) from None
+                raise reason from None
             numbers.append(math.inf)
         reads |= run.reads
-    if len(reasons) == len(numbers):
-        raise NotApplicable(reasons[0])
-    return Values(np.array(numbers), reads, reasons[0] if reasons else None)
+    if (max if bound.holds == "expectation" else min)(numbers) == math.inf:
+        raise reason
+    return Values(np.array(numbers), reads)
 
 
 def common_value(bound: Bound, run: Run, outcomes: Outcomes, budget: Budget) -> Values | None:
@@ -61,7 +59,7 @@ def common_value(bound: Bound, run: Run, outcomes: Outcomes, budget: Budget) -> 
     run = run.changed(**shared)
 
     def is_common() -> bool:
-        return not (run.reads - shared.keys()) & {*BATCHED, *_OF_ROWS, "seed"}
+        return not (run.reads - shared.keys()) & {*BATCHED, *SLOW, "seed"}
 
     try:
         found = values_on(bound, [run], budget)

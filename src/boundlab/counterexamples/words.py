@@ -34,7 +34,7 @@ def case(shown: Case) -> list[str]:
         rows.append(
             (
                 str(share) if share.denominator <= 1000 else number(float(share)),
-                f"({', '.join(map(number, point))})",
+                f"({', '.join(map(number, point + 0.0))})",
                 named
                 if shown.task == "multiclass"
                 else f"{{{textwrap.shorten(named, 50, placeholder=' …')}}}",
@@ -42,15 +42,17 @@ def case(shown: Case) -> list[str]:
         )
     width = max(len(row[1]) for row in rows)
     return [
-        f"Draw n = {shown.n:,} from this population, with c = {shown.c}:",
+        f"Draw a sample of size n = {shown.n:,} from this population, which has c = {shown.c}:",
         *(f"    {share:<13}{point:<{width + 2}}{labels}" for share, point, labels in rows),
-        f"Train {_solver(shown)} on the {_loss(shown)} loss, with {_penalty(shown)} and λ = {number(shown.lam)}.",
+        f"Train with the {_loss(shown)}, {_penalty(shown)} and λ = {number(shown.lam)}. Take {_solver(shown)}.",
     ]
 
 
 def outcome(bound: Bound, proof: Proof) -> list[str]:
     trial, target = proof.trial, _target(bound)
     ratio = f"The ratio of truth to bound is {trial.ratio:.{4 if abs(trial.ratio - 1) > 1e-3 else 9}g}."
+    if trial.ratio == math.inf:
+        ratio = "No factor would mend it."
     if bound.holds == "expectation":
         claim = f"The expected {target} is {number(trial.truth)}, and the bound is {number(trial.value)}."
     else:
@@ -61,13 +63,11 @@ def outcome(bound: Bound, proof: Proof) -> list[str]:
         )
     if not proof.exact:
         return [f"{claim} {ratio}"]
-    kind = (
-        "samples and paths of SGD" if trial.case.steps else "ordered samples" if proof.orders else "samples"
-    )
-    error = proof.chances @ (proof.truth.computed - proof.truth.at_least)
+    count, error = len(proof.chances), proof.chances @ (proof.truth.computed - proof.truth.at_least)
+    kind = ("ordered " if proof.orders else "") + ("run{} of SGD" if trial.case.steps else "sample{}")
     method = (
-        f"This is an exact sum over {len(proof.chances):,} {kind}. The errors of the solver and of rounding, "
-        f"{error:.0e} on average, are already taken off the {target}."
+        f"This is an exact sum over {count:,} {kind.format('s' * (count > 1))}. What the solver, rounding or a tie "
+        f"could add to the {target}, {error:.1g} on average, is already taken off."
     )
     return [f"{claim} {ratio}", method]
 
@@ -104,23 +104,21 @@ def _up(factor: float) -> str:
 
 def _target(bound: Bound) -> str:
     if bound.metric:
-        return f"gap in {bound.metric}" if bound.target == "gap" else bound.metric
-    return bound.target
+        return ("gap in " if bound.target == "gap" else "") + bound.metric.replace("_", " ")
+    return "optimisation error" if bound.target == "optimisation" else bound.target
 
 
 def _solver(shown: Case) -> str:
     if not shown.steps:
         return "the exact minimiser"
-    return (
-        f"SGD (T = {shown.steps}, step rule {shown.step}, {'averaged' if shown.average else 'last iterate'})"
-    )
+    return f"SGD's {'averaged' if shown.average else 'last'} iterate at T = {shown.steps}, with `step: {shown.step}`"
 
 
 def _loss(shown: Case) -> str:
     options = [f"base {shown.base}"] * (shown.base not in (None, shown.loss)) + [f"k = {shown.k}"] * bool(
         shown.k
     )
-    return shown.loss + "".join(f" ({option})" for option in options)
+    return f"{shown.loss} loss" + "".join(f" ({option})" for option in options)
 
 
 def _penalty(shown: Case) -> str:
