@@ -75,3 +75,44 @@ def spectral_norm(run):
 def uniform_bound_at_a_fast_rate(run):
     """A bound over a ball of weights falls like 1/√n, and not like 1/n."""
     return run.train_loss + 4 * run.lipschitz_2 * run.kappa * spectral_norm(run) / run.n
+
+
+@false(target="gap", holds="expectation")
+def lambda_for_sigma(run):
+    """The l2p penalty is only (p − 1)λ-strongly convex in its own norm, which this constant belongs to."""
+    require(run.solver == "exact" and run.penalty == "l2p", "needs the exact minimiser under the l2p penalty")
+    return 0.2 * (run.lipschitz * run.dual_kappa) ** 2 / (run.lam * run.n)
+
+
+@false(target="gap", holds="expectation")
+def power_of_n_slightly_wrong(run):
+    """It is true up to n = 30, and falls too fast from there."""
+    return 2 * stability(run) * (run.n / 30) ** -0.2
+
+
+@false(target="gap", holds="probability")
+def sample_norm_for_kappa(run):
+    """A sample can miss the longest point of the population."""
+    require(run.solver == "exact", "needs the exact minimiser")
+    width = 6 * run.lipschitz_2**2 * run.mean_square_norm / run.sigma + run.loss_at_zero
+    spread = run.lipschitz_2 * math.sqrt(run.mean_square_norm) * run.weight_norm
+    return min(width, 20 * spread) * math.sqrt(math.log(2 / run.delta) / run.n)
+
+
+@false(target="optimisation", holds="expectation")
+def sgd_too_fast(run):
+    """The error of SGD falls like 1/T on a loss with kinks, and not like 1/T²."""
+    require(run.solver == "sgd" and run.step == "theory", "needs SGD with the step rule `theory`")
+    return 8 * (run.lipschitz_2 * run.kappa) ** 2 / (run.sigma * run.steps**2)
+
+
+@false(target="gap", holds="probability")
+def no_deviation_term(run):
+    """The complexity limits the mean of the gap, and not its tail."""
+    return 2 * math.sqrt(2) * run.lipschitz_2 * run.radius * run.complexities[0].upper
+
+
+@false(target="error", holds="probability", metric="subset_error", tasks="multilabel")
+def hamming_for_subset(run):
+    """The training error counts wrong labels, and the target counts examples with any wrong label."""
+    return run.train_error + math.sqrt(run.d * run.c * math.log(4 * run.n / run.delta) / run.n)
