@@ -1,14 +1,15 @@
 """The exact solver beside scikit-learn's, and the cost of a mirror descent step.
 
 With BOUNDLAB_TEST_DATA set, and Debian's dataset-fashion-mnist installed, it also runs on those data sets, which takes
-several minutes.
+about six minutes.
 """
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -32,14 +33,18 @@ FLOAT64 = np.dtype(np.float64)
 ALOI, CLINC150 = "multiclass/aloi/aloi.derived.svm.gz", "multiclass/clinc150/clinc150.derived-counts.svm.gz"
 ROWS = {"clinc150": 6000, "ALOI": 3000, "Fashion-MNIST": 5000}
 PUBLIC = {
-    ALOI: [
-        ("hinge", 1e-4),
-        ("softmax", 1e-2),
-        ("softmax", 1e-4),
-    ],
+    ALOI: [("softmax", 1e-2), ("softmax", 1e-4), ("hinge", 1e-4)],
     CLINC150: [("softmax", 1e-4), ("hinge", 1e-4)],
     "multilabel/bibtex/xc-test.txt.gz": [("ranking", 1e-3), ("subset", 1e-3)],
 }
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The CPU time of a call, and its result. A call of under a second counts as the best of three."""
+    start = time.process_time()
+    result = work()
+    seconds = time.process_time() - start
+    return seconds if seconds > 1 else min(seconds, best_seconds(work, 2)), result
 
 
 def against_peer(title: str, data: Dataset, name: str, lam: float) -> dict[str, object]:
@@ -49,14 +54,18 @@ def against_peer(title: str, data: Dataset, name: str, lam: float) -> dict[str, 
         peer = LogisticRegression(C=C, fit_intercept=False, tol=1e-6, max_iter=10_000)
     else:
         peer = LinearSVC(C=C, fit_intercept=False, multi_class="crammer_singer", tol=1e-4, random_state=0)
-    theirs = best_seconds(partial(peer.fit, data.X, data.y), 1)
+    with warnings.catch_warnings(action="ignore"):  # LIBLINEAR warns of a limit on iterations that it ignores
+        theirs, _ = timed(partial(peer.fit, data.X, data.y))
     reached = measure(data.X, data.y, peer.coef_.T, loss).loss + penalty.value(peer.coef_.T)
 
     solve = partial(minimise, data.X, data.y, data.c, loss, penalty)
-    best = solve(1e-12 if name == "softmax" else 1e-9)
+    with warnings.catch_warnings(action="ignore"):  # compile first
+        solve(most_passes=3)
+    usual, best = timed(solve)
+    if name == "hinge":
+        best = solve(1e-8)
     excess = max(reached - best.objective, best.gap)
-    matched = partial(solve, min(excess / max(best.objective, 1), 1e-6))
-    ours, usual = best_seconds(matched, 2), best_seconds(solve, 1)
+    ours, found = timed(partial(solve, min(excess / max(best.objective, 1), 1e-6)))
     return {
         "Data": title,
         "Loss": name,
@@ -64,6 +73,7 @@ def against_peer(title: str, data: Dataset, name: str, lam: float) -> dict[str, 
         "Peer, s": f"{theirs:.2f}",
         "Its excess": f"{excess:.0e}",
         "boundlab, s": f"{ours:.2f}",
+        "No worse": "yes" if found.objective <= reached else "no",
         "Speed-up": f"{theirs / ours:.1f}×",
         "At the default tolerance": f"{theirs / usual:.1f}×",
     }

@@ -12,7 +12,7 @@ from boundlab.data.transform import scaled
 from boundlab.errors import InputError
 from boundlab.learners.vector import VectorLearner
 from boundlab.models.observe import Sample
-from boundlab.solvers.risk_floor import floors
+from boundlab.solvers.objective_floor import floors
 from tests.losses.plain import LOSSES, label
 from tests.sgd.plain import problem
 from tests.study.test_plan import plan_of
@@ -210,12 +210,16 @@ def test_the_memory_estimate_is_above_the_peak_and_within_twice_it(n, d, c, nonz
     assert peak <= learner.cost(data.shape, n, [0.5, 1]).memory <= 2 * peak
 
 
-@pytest.mark.parametrize("entry", [{"solver": "exact"}, {"decompose": True}])
-def test_features_too_large_for_the_exact_solver_are_refused_by_the_plan(tmp_path, entry):
+@pytest.mark.parametrize(
+    ("entry", "sampling"),
+    [({"solver": "exact"}, "split"), ({"decompose": True}, "split"), ({}, "population")],
+)
+def test_features_too_large_for_the_exact_solver_are_refused_by_the_plan(tmp_path, entry, sampling):
+    """Under `population` even plain SGD needs the exact solver, for the population's minimum."""
     np.savez(tmp_path / "huge.npz", X=np.arange(1.0, 41).reshape(20, 2) * 1e16, y=np.arange(20) % 2)
     study = {"datasets": {"toy": {"path": "huge.npz"}}, "models": {"sgd": entry}}
     with pytest.raises(InputError, match=r"models\.sgd\.lambda: κ²/σ"):
-        plan_of(tmp_path, {"sizes": {"sweep": {"n": [10]}}}, **study)
+        plan_of(tmp_path, {"sizes": {"sampling": sampling, "sweep": {"n": [10]}}}, **study)
 
 
 def test_the_theory_of_sgd_is_not_claimed_for_the_shorter_steps_of_the_squared_loss(digits):

@@ -1,1 +1,1 @@
-"""Regularisers: value, conjugate, dual norm and modulus of strong convexity."""
+"""Penalties: value, conjugate, dual norm and modulus of strong convexity."""

@@ -1,4 +1,4 @@
-"""What solvers and bounds ask of a regulariser."""
+"""What solvers and bounds ask of a penalty."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from boundlab.penalties.norms import Norm
 
 @dataclass(frozen=True)
 class Penalty(ABC):
-    """A regulariser r ≥ 0 of (d, c) weights, σ-strongly convex in `geometry`, which dominates ‖·‖_{2,∞}.
+    """A penalty r ≥ 0 of (d, c) weights, σ-strongly convex in `geometry`, which dominates ‖·‖_{2,∞}.
 
     `lam` is part of r. The minimum of r is zero, and lies at `mirror(0)`.
     """

@@ -1,4 +1,4 @@
-"""The entropic regulariser, for weights that form one probability distribution."""
+"""The entropic penalty, for weights that form one probability distribution."""
 
 import math
 

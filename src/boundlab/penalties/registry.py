@@ -1,4 +1,4 @@
-"""Regularisers by name."""
+"""Penalties by name."""
 
 import math
 
@@ -12,7 +12,7 @@ PENALTIES = ("frobenius", "l2p", "schatten", "entropy")
 
 
 def make_penalty(name: str, lam: float, p: float = 2.0) -> Penalty:
-    """The regulariser `name` with weight λ. Only l2p and schatten take an index, 1 < p ≤ 2."""
+    """The penalty `name` with weight λ. Only l2p and schatten take an index, 1 < p ≤ 2."""
     if name not in PENALTIES:
         raise InputError(f"penalty: {name!r} is not one of {', '.join(PENALTIES)}")
     if not 0 < lam < math.inf:

@@ -11,7 +11,7 @@ from boundlab.data.dataset import Matrix, Shape
 from boundlab.losses.definition import Loss
 from boundlab.losses.squared import mean_target
 from boundlab.penalties.base import Penalty
-from boundlab.solvers import risk_floor, sgd_cost
+from boundlab.solvers import objective_floor, sgd_cost
 from boundlab.solvers.kernels.problem import with_ones
 from boundlab.solvers.risk import measure
 from boundlab.solvers.schedule import Schedule
@@ -83,7 +83,7 @@ class Objective:
         """A lower limit on min F_S to go with each number of passes of `descend`."""
         if self.free_intercept or not self.penalty.is_frobenius:
             return [0.0] * len(passes)
-        return risk_floor.floors(X, y, c, self.loss, self.penalty.lam, passes, seed, rows)
+        return objective_floor.floors(X, y, c, self.loss, self.penalty.lam, passes, seed, rows)
 
     @np.errstate(over="ignore", invalid="ignore")
     def optimisation_error(

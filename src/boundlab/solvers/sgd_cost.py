@@ -7,7 +7,7 @@ import numpy as np
 from boundlab.data.dataset import Shape
 from boundlab.losses.definition import Loss
 from boundlab.penalties.base import Penalty
-from boundlab.solvers import risk_floor
+from boundlab.solvers import objective_floor
 from boundlab.solvers.kernels.layout import Layout
 from boundlab.solvers.risk import CONVERTED_ENTRIES
 
@@ -29,7 +29,7 @@ def cost(
     checkpoint = (shape.n + n) * rows_seconds(own, 1) + n * rows_seconds(wide, 2)
     seconds += len(passes) * (2e-3 + 6e-9 * wide.weight_bytes + checkpoint)
     if passes and penalty.is_frobenius:
-        certifying = risk_floor.effort(
+        certifying = objective_floor.effort(
             max(passes), n, nonzeros * shape.c, loss.smoothness(shape.c) is not None
         )
         seconds += n * (max(passes) * rows_seconds(own, 2) + certifying * rows_seconds(wide, 2))
