@@ -14,6 +14,7 @@ models:
   hinge: {loss: hinge, penalty: l2_ball, radius: 8, step_size: 0.3, passes: 20}
   squared_hinge: {loss: squared_hinge, penalty: l2_ball, radius: 8, step_size: 0.1, passes: 20}
   additive: {loss: additive, penalty: l2_ball, radius: 2, step_size: 0.3, passes: 10}
+  penalised: {loss: additive, lambda: 0.05, passes: 10}
   crf: {loss: softmax, lambda: 0.01, solver: exact}
   voted:
     loss: additive
@@ -48,12 +49,12 @@ experiments:
       - cortes_complexity
       - massart_factor_graph
 
-  factors:  # s is 2·length − 1
+  factors:  # s is 2·length − 1. The weights shrink as chains lengthen, and with no ball every bound pays for their norm
     datasets: [chains]
-    models: [additive]
+    models: [penalised]
     sampling: population
-    sweep: {n: [500], length: [2, 4, 8, 16, 32, 64]}
-    repeats: 10
+    sweep: {n: [500], length: [2, 8, 64]}
+    repeats: 3
     bounds: *rivals
 
   graphs:  # the excess of a CRF, for Corollary 3
