@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from boundlab.report import cards, summary
+from boundlab.report import cards, page, summary
 from boundlab.report.contents import gather
 from tests.report.studies import declared, diverge, single
 
@@ -144,3 +144,13 @@ def test_the_terminal_gets_few_lines_with_the_worst_first(tmp_path):
 def test_a_notebook_gets_the_same_findings_as_text(tmp_path):
     html = summary.html(single(tmp_path, SIZES, laws=["mine"]).results)
     assert "<strong>Your bound “Mine &lt;b&gt;$1_” on the gap is refuted.</strong>" in html
+
+
+def test_a_key_in_a_sentence_is_set_as_code_and_the_rest_stays_text(tmp_path):
+    caveat = {"experiment": "e", "dataset": "toy", "model": "sgd", "n": 100, "caveat": "a", "breaks": False}
+    caveats = [caveat | {"sentence": "Try `sampling: split` <now>."}]
+    results = single(tmp_path, SIZES, laws=["tight"], caveats=caveats).results
+    contents = gather(results, False, {})
+    for name in contents.sections[0].selection.charts:
+        (tmp_path / f"{name}.pdf").touch()
+    assert "Try <code>sampling: split</code> &lt;now&gt;." in page.render(contents, tmp_path)

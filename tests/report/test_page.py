@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 #: The contrast ratio of WCAG between an element's text, or stroke, and the page.
 CONTRAST = """element => {
-    const canvas = new OffscreenCanvas(1, 1).getContext('2d');
+    const canvas = new OffscreenCanvas(1, 1).getContext('2d', {willReadFrequently: true});
     const light = colour => {
         canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1);
         const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map(x => ((x / 255 + 0.055) / 1.055) ** 2.4);

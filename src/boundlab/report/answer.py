@@ -139,6 +139,7 @@ def _failures(verdicts: Verdicts) -> Iterator[Finding]:
             *[f"They are {words.listed(labels, 6)}."] * (len(labels) > 1),
             f"{words.opening(tightness.setting(results, worst.row))}, “{worst.label}” is "
             f"{words.number(worst.value)}, and {words.number(worst.observed)} was observed.",
-            "No test refutes it: this can be chance, or an assumption that these data do not meet.",
+            "No test refutes it. The cause can be chance, an assumption that these data do not meet, or a solver "
+            "that stopped short of the minimiser of which the bound speaks.",
         ]
         yield Finding(f"{subject} below the observed value in some setting.", details, True, worst.name)
