@@ -1,22 +1,25 @@
-"""`python -m benchmarks.stress [CASES]` searches for counterexamples to the built-in bounds: docs/stress.md's table."""
+"""`python -m benchmarks.stress [CASES [SECONDS [NAME ...]]]` searches for counterexamples to the built-in bounds.
+
+It prints the table of docs/stress.md, and fails if a bound is refuted or suspect.
+"""
 
 import sys
 from collections import defaultdict
 
 from benchmarks.timing import table
-from boundlab.bounds.registry import all_bounds
+from boundlab.bounds.registry import all_bounds, selected
 from boundlab.counterexamples.hunt import hunt
 
-CASES, SEED = 600, 0
+CASES, SECONDS, SEED = 800, 20, 0
 
 
-def main(cases: int = CASES) -> None:
+def main(cases: int | str = CASES, seconds: float | str = SECONDS, *names: str) -> None:
     rows: list[dict[str, object]] = []
     untested, refuted = defaultdict(list), []
-    for bound in all_bounds().values():
+    for bound in selected(names or all_bounds()):
         if bound.status not in ("proved", "cited"):
             continue
-        found = hunt(bound, None, cases, SEED)
+        found = hunt(bound, float(seconds), int(cases), SEED)
         if found.closest is None:
             untested[found.reason].append(f"`{bound.name}`")
             continue
@@ -25,7 +28,7 @@ def main(cases: int = CASES) -> None:
         rows.append(
             {
                 "Bound": f"`{bound.name}`" + " (cited)" * (bound.status == "cited"),
-                "Ratio": f"{found.ratio:.3g}",
+                "Ratio": f"{found.ratio:.3g}" + " (estimate)" * (not found.closest.exact),
                 "Above training": f"{found.lead:.3g}" if above else "",
                 "Closest case": where,
                 "Cases": len(found.tested),
@@ -40,4 +43,4 @@ def main(cases: int = CASES) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

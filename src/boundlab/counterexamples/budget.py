@@ -16,7 +16,7 @@ class OutOfTime(Exception):
 
 @dataclass
 class Budget:
-    """The clock decides only when to stop, never what to try, so a number of evaluations gives one result."""
+    """With no limit of time the clock decides nothing, so a number of evaluations gives one result."""
 
     seconds: float = math.inf
     evaluations: float = math.inf

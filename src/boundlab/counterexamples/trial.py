@@ -22,6 +22,8 @@ from boundlab.kl import kl
 
 #: The most outcomes on which a bound is evaluated one by one: if it reads only facts, and if it reads rows.
 _MOST_OF_FACTS, _MOST_OF_ROWS = 2100, 310
+#: Under a limit of time, a slow bound gets fewer, so that one case takes about this share of it at most.
+_SHARE_OF_A_CASE, _FEWEST = 0.01, 12
 _MOST_OUTCOMES, _MOST_EFFORT = 5000, 1e8
 #: A study needs about this much evidence in all to refute a bound, and is given no more repeats than this.
 NEEDED_EVIDENCE, _MOST_REPEATS = 30, 5000
@@ -85,7 +87,8 @@ class Trials:
     """Quick answers for one bound. They leave out very rare samples, and see each in one order; `prove` does not."""
 
     def __init__(self, bound: Bound, budget: Budget) -> None:
-        self.bound, self.budget, self._most = bound, budget, _MOST_OF_FACTS
+        self.bound, self.budget = bound, budget
+        self._most: float = _MOST_OF_FACTS
 
     @np.errstate(all="ignore")
     def attempt(self, case: Case, tune_above: float = math.inf) -> Trial:
@@ -106,15 +109,20 @@ class Trials:
 
         def values_at(delta: float) -> np.ndarray:
             nonlocal cost
-            if not each:
+            if is_first := not each:
                 if common := common_value(bound, runs.quick(0).changed(delta=delta), outcomes, self.budget):
                     return common.numbers
                 if max(len(outcomes), in_expectation * samples) > self._most:
                     raise TooCostly
                 each.extend(map(runs.quick, range(len(outcomes))))
+            start = self.budget.elapsed
             found = values_on(bound, (run.changed(delta=delta) for run in each), self.budget)
-            if slow := found.reads & SLOW:
-                self._most = _MOST_OF_ROWS
+            slow = found.reads & SLOW
+            if is_first:
+                affordable = (
+                    _SHARE_OF_A_CASE * self.budget.seconds * len(each) / (self.budget.elapsed - start + 1e-9)
+                )
+                self._most = min(_MOST_OF_ROWS if slow else _MOST_OF_FACTS, max(affordable, _FEWEST))
             cost += len(each) * (0.04 * grid + (0.2 + case.n / 2e3 if slow else 0))
             return found.numbers
 
