@@ -134,11 +134,9 @@ def _write(out: np.ndarray, columns: list[np.ndarray]) -> None:
 
 def side_by_side(columns: Sequence[Column], n: int) -> sparse.csr_array:
     """Columns of numbers as a sparse matrix."""
-    marks = [column.values != 0 for column in columns]
-    rows = [column.rows_where(chosen) for column, chosen in zip(columns, marks, strict=True)]
-    values = np.concatenate(
-        [column.values[chosen] for column, chosen in zip(columns, marks, strict=True)], dtype=np.float64
-    )
-    ends = np.cumsum([0, *map(len, rows)])
-    parts = values, np.concatenate(rows, dtype=np.int32), ends.astype(np.int32)
-    return sparse.csc_array(parts, (n, len(columns))).tocsr()
+    ends = np.cumsum([0, *(column.nonzeros for column in columns)], dtype=np.int32)
+    values, rows = np.empty(ends[-1]), np.empty(ends[-1], np.int32)
+    for column, start, stop in zip(columns, ends, ends[1:], strict=False):
+        chosen = column.values != 0
+        values[start:stop], rows[start:stop] = column.values[chosen], column.rows_where(chosen)
+    return sparse.csc_array((values, rows, ends), (n, len(columns))).tocsr()
