@@ -144,7 +144,9 @@ def tables(rng: np.random.Generator, n: int = 5000) -> dict[str, pd.DataFrame]:
             **{name: rng.choice(words, n) for name in "abc"}, flag=rng.random(n) < 0.5
         ),
     }
-    return {name: frame.add_prefix("x").assign(label=rng.choice(words, n)) for name, frame in frames.items()}
+    return {
+        name: frame.add_prefix("x").assign(label=rng.integers(10, size=n)) for name, frame in frames.items()
+    }
 
 
 def rivals(megabytes: int = 200) -> Iterator[Row]:

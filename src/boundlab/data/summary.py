@@ -92,6 +92,7 @@ def _notes(facts: dict[str, Any]) -> list[str]:
         notes.append(
             f"Under {' and '.join(f'`{setting}`' for setting in facts['fitted'])}, each example depends on the "
             "others, so a test example is not independent of a training sample from the same file."
-            + " `missing: zero` and `missing: drop` fit nothing." * ("missing: fill" in facts["fitted"])
+            + " `missing: zero` and `missing: drop` fit nothing."
+            * ("missing: fill" in facts["fitted"])
         )
     return notes

@@ -21,7 +21,7 @@ from boundlab.data.readers.text import check_lines, is_packed, occurrences, unpa
 
 _PIECE = 2**17
 #: A column with a rarer mark is read as text first.
-_USUALLY_MISSING = ["", "?", "NA", "NaN", "nan"]
+_USUALLY_MISSING = ["", "?", "NA", "N/A", "#N/A", "NULL", "NaN", "nan"]
 _TEXT = pd.ArrowDtype(pa.large_string())
 #: From 3.1 on, pandas always rounds correctly.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith("3.0") else {}
