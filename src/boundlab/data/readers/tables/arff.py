@@ -155,7 +155,9 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Table:
 def _columns(names: list[str], blocks: list[Matrix]) -> Iterator[Column]:
     """`blocks` is emptied, to save memory."""
     dense = all(isinstance(block, np.ndarray) for block in blocks)
-    values = np.concatenate(blocks).T if dense else sparse.vstack(list(map(sparse.csr_array, blocks)), "csr")
+    values: Any = (
+        np.concatenate(blocks).T if dense else sparse.vstack(list(map(sparse.csr_array, blocks)), "csr")
+    )
     blocks.clear()
     values = values if dense else values.tocsc()
     for j, name in enumerate(names):

@@ -70,7 +70,9 @@ def without(column: Column, absent: list[int], n: int) -> Column:
     kept = np.delete(np.arange(len(column.words)), absent)
     numbers = np.full(len(column.words), np.nan)
     numbers[kept] = np.arange(len(kept))
-    return replace(column.recoded(numbers.tolist(), n, column.kind), words=[column.words[j] for j in kept])
+    return replace(
+        column.recoded(numbers.tolist(), n, column.kind), words=[column.words[j] for j in kept.tolist()]
+    )
 
 
 def categorical(table: Table, i: int) -> Column:

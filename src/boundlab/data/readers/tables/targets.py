@@ -182,7 +182,7 @@ def _label_sets(table: Table, column: Column, options: ReadOptions) -> tuple[Any
             cause = f"{shown(column.words[j])} is not a whole list of labels; is it cut short?"
             raise table.refusal(column.name, first_row(column, j), cause)
     if marked := _as_marks(lists):
-        y = label_matrix(np.nonzero(marked)[1], np.cumsum([0, *map(sum, marked)]), len(marked[0]))
+        y = label_matrix(np.array(marked).nonzero()[1], np.cumsum([0, *map(sum, marked)]), len(marked[0]))
         return canonical(y[column.values]), numbered(len(marked[0]))
     if all(len(items) < 2 for items in lists):
         table.notes.append(
