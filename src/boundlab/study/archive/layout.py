@@ -51,10 +51,10 @@ def layout_of(study: Study, read: Iterable[str], downloads: bool) -> Layout:
         return place
 
     for spec in (study.config.datasets[name] for name in study.config.used_datasets):
-        for file in sources.files(spec, root):
-            layout.fetched += [str(file.path)] * file.fetched
-            if downloads or not file.fetched:
-                put_named(str(file.path))
+        for data in sources.files(spec, root):
+            layout.fetched += [str(data.path)] * data.fetched
+            if downloads or not data.fetched:
+                put_named(str(data.path))
         for name in filter(None, [getattr(spec, key) for key in _FILE_KEYS] if spec.path else []):
             put_named(name)
     beside_plugins = {(root / name).resolve().parent: put_named(name).parent for name in study.config.plugins}
