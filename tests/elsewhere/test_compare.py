@@ -132,7 +132,9 @@ def test_the_command_agrees_with_the_study_whose_runs_it_is_given(tmp_path):
 
     said = call("boundlab", "compare", "runs.csv", "own.py", cwd=tmp_path)
     compared = boundlab.Results(tmp_path / "results" / "runs")
-    assert "“narrow” is refuted" in said and (tmp_path / "results/runs/report.html").exists()
+    assert (
+        "“narrow” on the test error is refuted" in said and (tmp_path / "results/runs/report.html").exists()
+    )
     for name, columns in {
         "bounds": ["bound", "n", "value", "observed", "violations"],
         "audit": ["bound", "n", "verdict"],

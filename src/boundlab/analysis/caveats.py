@@ -41,10 +41,15 @@ def data_caveats(cell: CellId, summary: Mapping[str, Any], shifted: bool) -> Ite
             "assumes that both come from one distribution."
         )
         yield caveat("shifted_test", sentence, breaks=True)
-    if summary["fitted"]:
-        settings = " and ".join(f"`{setting}`" for setting in summary["fitted"])
+    if settings := " and ".join(f"`{setting}`" for setting in summary["fitted"]):
         sentence = (
-            f"Under {settings}, the features of {name} were fitted on all its rows, the held-out ones included. "
+            f"Under {settings}, the features of {name} were fitted on more rows than the training sample. "
             "So the examples are not independent, as every bound assumes."
         )
         yield caveat("fitted_features", sentence, breaks=True)
+    if settings := " and ".join(f"`{setting}`" for setting in summary["fitted_columns"]):
+        sentence = (
+            f"The number of features of {name} was taken from all its rows, the held-out ones included ({settings}). "
+            "That changes no inner product, but a bound that counts the d features needs them fixed beforehand."
+        )
+        yield caveat("fitted_columns", sentence, breaks=False)

@@ -62,15 +62,23 @@ def start(steps: Sequence[str], root: Path) -> Callable[[Iterable[str]], None]:
         pass_fds=list(numbers.values()),
         bufsize=0,
     )
-    atexit.register(server.kill)
+    announced: list[str] = []
     for number in numbers.values():
         os.close(number)
     os.environ[_VARIABLE] = folder
 
     def announce(steps: Iterable[str]) -> None:
         assert server.stdin
+        announced.extend(steps)
         with suppress(OSError):
-            server.stdin.write(" ".join(steps).encode() + b" ")
+            server.stdin.write(" ".join(announced).encode() + b" ")
+
+    @atexit.register
+    def stop() -> None:
+        """Waiting for the processes makes their CPU time and memory count as this one's, as for `time`."""
+        with suppress(subprocess.TimeoutExpired):
+            server.communicate(timeout=1 if announced else 0)
+        server.kill()
 
     return announce
 
@@ -101,13 +109,14 @@ def _serve(listeners: dict[str, socket.socket]) -> None:
         import_module(library)
     import_module("boundlab.study.job")
     import_module("boundlab.study.compiling").say_when_compiling(Path(os.environ[_VARIABLE], "compiling"))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     alive, keeping_alive = os.pipe()
     while True:
         ready = select.select([0, *listeners.values()], [], [])[0]
         announced = os.read(0, 4096).decode().split() if 0 in ready else None
         if announced == []:
-            return shutil.rmtree(os.environ[_VARIABLE], ignore_errors=True)
+            shutil.rmtree(os.environ[_VARIABLE], ignore_errors=True)
+            os.close(keeping_alive)
+            _end_after_children()
         for step in [step for step in listeners if step in (announced or ()) or listeners[step] in ready]:
             with listeners.pop(step) as listener:
                 if os.fork() == 0:
@@ -129,11 +138,20 @@ def _serve_step(step: str, listener: socket.socket, alive: int) -> None:
             if os.fork() == 0:
                 listener.close()
                 return _watch(line)
+        with suppress(ChildProcessError):
+            os.waitpid(-1, os.WNOHANG)
+    _end_after_children()
+
+
+def _end_after_children() -> NoReturn:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    os._exit(0)
 
 
 def _watch(line: socket.socket) -> None:
     """Run the job in a child, and report how that ended. It is killed if the rule's command is."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     request, streams, _, _ = socket.recv_fds(line, 2**14, len(_STREAMS))
     folder, output = os.fsdecode(request).split("\0")

@@ -1,0 +1,44 @@
+"""The README's first command, here and at another commit: python -m benchmarks.against_commit COMMIT.
+
+Each is unpacked and installed apart. This commit also runs the other's default study, so that like meets like.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import CONFIGS, measured
+from benchmarks.timing import table
+
+COMMAND = ["./run", "snakemake", "--cores", "2"]
+
+
+def from_nothing(folder: Path) -> float:
+    """The seconds of a second run, when the environment is built and the kernels are compiled."""
+    for _ in range(2):
+        for made in ("work", "results", ".snakemake"):
+            shutil.rmtree(folder / made, ignore_errors=True)
+        seconds = measured(COMMAND, folder).seconds
+    return seconds
+
+
+def main(commit: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        other, here = Path(scratch, "other"), Path(scratch, "here")
+        for folder, name in ((other, commit), (here, "HEAD")):
+            subprocess.run(["git", "clone", "-q", CONFIGS.parent, folder], check=True)
+            subprocess.run(["git", "checkout", "-q", name], cwd=folder, check=True)
+        seconds = {f"{commit}, its default study": from_nothing(other), "HEAD, its own": from_nothing(here)}
+        shutil.copy(other / "config/config.yaml", here / "config")
+        seconds[f"HEAD, that of {commit}"] = from_nothing(here)
+    first = next(iter(seconds.values()))
+    rows = [
+        {"Commit": name, "Seconds": f"{x:.1f}", "Share": f"{x / first:.2f}"} for name, x in seconds.items()
+    ]
+    print(table([dict(row) for row in rows]))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
