@@ -1,7 +1,7 @@
 """The exact solver beside scikit-learn's, and the cost of a mirror descent step.
 
 With BOUNDLAB_TEST_DATA set, and Debian's dataset-fashion-mnist installed, it also runs on those data sets, which takes
-about six minutes.
+about five minutes.
 """
 
 import time
