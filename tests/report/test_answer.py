@@ -154,3 +154,23 @@ def test_a_key_in_a_sentence_is_set_as_code_and_the_rest_stays_text(tmp_path):
     for name in contents.sections[0].selection.charts:
         (tmp_path / f"{name}.pdf").touch()
     assert "Try <code>sampling: split</code> &lt;now&gt;." in page.render(contents, tmp_path)
+
+
+def test_a_failed_assumption_comes_before_the_suspicions_which_share_a_line(tmp_path):
+    low = [(declared(f"low{i}", "gap"), lambda n, c: 1 / n) for i in range(20)]
+    caveat = {"experiment": "e", "dataset": "toy", "model": "sgd", "n": 100, "caveat": "a", "breaks": True}
+    caveats = [caveat | {"sentence": "The test file is shifted."}]
+    results = single(tmp_path, SIZES, laws=low, sampling="split", caveats=caveats).results
+    findings = [line for line in summary.text(results).splitlines() if line.startswith("!")]
+    assert findings == [
+        "! An assumption fails on toy. The test file is shifted.",
+        "! 20 built-in bounds are suspect.",
+    ]
+    assert gather(results, False, {}).answer.second == "20 built-in bounds are suspect."
+
+
+def test_nothing_is_said_of_a_bound_that_no_experiment_asked_for(tmp_path):
+    results = single(tmp_path, SIZES, laws=[mine(lambda n, c: None), "tight"]).results
+    assert "“mine”" in summary.text(results)
+    results.config["experiments"]["e"]["bounds"] = ["tight"]
+    assert "“mine”" not in summary.text(results)

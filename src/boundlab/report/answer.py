@@ -8,6 +8,7 @@ from boundlab.report.chart import Chart
 from boundlab.report.comparison import Comparison
 from boundlab.report.experiment import experiments_of
 from boundlab.report.readings import readings
+from boundlab.report.results_view import ResultsView
 from boundlab.report.selection import Selection
 from boundlab.report.verdicts import Finding, Verdicts
 
@@ -30,24 +31,33 @@ class Answer:
 
     @property
     def findings(self) -> list[Finding]:
-        """The verdicts come before a caveat that breaks no assumption."""
-        return [*self.own, *sorted([self.overall, *self.warnings], key=lambda found: not found.alarming)]
+        """The headline's finding, the assumptions that fail, the user's bounds, and the rest, alarming first."""
+        others = sorted([self.overall, *self.warnings], key=lambda found: not found.alarming)
+        return sorted(
+            [*self.own, *others], key=lambda found: (found.headline != self.headline, not found.is_cause)
+        )
 
 
 def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:
-    """The headline is about the user's own bounds; failing those, about one that fails; or else about the tightest."""
+    """The headline is about the user's own bounds; failing those, about one that fails; or else about the tightest.
+
+    Where a bound is only under suspicion and an assumption fails, it is about that assumption.
+    """
     results = verdicts.results
     shown = [each for selection in selections for each in selection.shown]
     every = [*shown, *(each for selection in selections for each in selection.folded)]
     names = [name for name, bound in results.declared.items() if not bound["built_in"]]
+    names = [name for name in names if _is_asked_for(results, name)]
     own = sorted((_own(verdicts, name, every) for name in names), key=lambda found: _urgency(verdicts, found))
     failures, overall = list(_failures(verdicts)), verdicts.overall()
     warnings = [*failures, *verdicts.caveats(), *verdicts.divergence()]
     has_number = set(results.tables["bounds"].dropna(subset="value")["bound"])
     first = next((found for found in [*own, *failures] if found.bound in has_number or not found.bound), None)
-    lead = _lead(verdicts, shown, first and first.bound)
+    lead = _lead(verdicts, shown, first.bound if first else None)
     if first is None and own:
         first = own[0]
+    if first and first.alarming and first.bound and verdicts.doubted.get(first.bound) != "refuted":
+        first = next((found for found in warnings if found.is_cause), first)
     if first:
         headline = first.headline
     elif lead:
@@ -71,6 +81,12 @@ def answer(verdicts: Verdicts, selections: list[Selection]) -> Answer:
     return Answer(
         headline, bool(first and first.alarming), trained, second, lead, picture, own, warnings, overall
     )
+
+
+def _is_asked_for(results: ResultsView, name: str) -> bool:
+    names = {name, *results.declared[name]["aliases"]}
+    listed = [each.get("bounds") for each in results.config["experiments"].values()]
+    return any(not bounds or not names.isdisjoint(bounds) for bounds in listed)
 
 
 def _urgency(verdicts: Verdicts, found: Finding) -> tuple[bool, ...]:
@@ -100,7 +116,7 @@ def _own(verdicts: Verdicts, name: str, comparisons: list[Comparison]) -> Findin
         ]
         reasons = list(dict.fromkeys(row["reason"] for row in absent))
         why = [f"Why: {'; '.join(reasons[:3])}."] if reasons else []
-        return Finding(f"{subject} gave no number.", why, reasons != [absences.UNLISTED], name)
+        return Finding(f"{subject} gave no number.", why, True, name)
     quantity = words.short_target(bound["target"], bound["metric"])
     size, below = tightness.overall(found, quantity), sum(reading.is_below for reading in found)
     details = verdicts.sentences(name)
@@ -125,11 +141,22 @@ def _own(verdicts: Verdicts, name: str, comparisons: list[Comparison]) -> Findin
 def _failures(verdicts: Verdicts) -> Iterator[Finding]:
     """Built-in bounds that are in doubt, and then those that no test accuses although they lie too low."""
     results, claims = verdicts.results, verdicts.claims
-    for name, verdict in sorted(verdicts.doubted.items(), key=lambda item: item[1]):
-        if (bound := results.declared[name])["built_in"]:
+    for verdict in ("refuted", "suspect"):
+        names = [
+            x for x, its in verdicts.doubted.items() if its == verdict and results.declared[x]["built_in"]
+        ]
+        if len(names) == 1:
+            bound = results.declared[names[0]]
             quantity = words.short_target(bound["target"], bound["metric"])
             headline = f"The bound “{bound['label']}” on the {quantity} is {verdict}."
-            yield Finding(headline, verdicts.sentences(name), True, name)
+            yield Finding(headline, verdicts.sentences(names[0]), True, names[0])
+        elif names:
+            labels = [f"“{results.label(name)}”" for name in names]
+            details = [
+                f"They are {words.listed(labels, 6)}.",
+                f"Of {labels[0]}: {' '.join(verdicts.sentences(names[0]))}",
+            ]
+            yield Finding(f"{len(names)} built-in bounds are {verdict}.", details, True, names[0])
     low = readings(results, claims[claims["value"] < claims["observed"]])
     low = [reading for reading in low if not reading.is_own and reading.name not in verdicts.doubted]
     if labels := list(dict.fromkeys(f"“{reading.label}”" for reading in low)):

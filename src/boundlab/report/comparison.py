@@ -241,7 +241,8 @@ def along(experiment: Experiment, rows: pd.DataFrame, axis: str | None) -> Itera
 
 def slices(experiment: Experiment, keys: Sequence[str]) -> list[str]:
     """Those of the swept keys that have few enough values, together, to show each."""
-    chosen, count = [], 1
+    chosen: list[str] = []
+    count = 1
     for key in keys:
         values = experiment.where.get(key) or experiment.sweep[key]
         if key in experiment.where or 0 < count * len(values) <= _MOST_SLICES:

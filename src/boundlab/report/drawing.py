@@ -69,7 +69,9 @@ def draw(letters: Lettering, axes: Axes, panel: Panel, width: float) -> None:
     for curve in geometry.placed(panel):
         _draw_curve(letters, axes, panel, curve, up)
         for flag, places in geometry.flagged(panel, curve).items():
-            style = _FLAGS[flag] | ({} if flag == "diverged" else {"color": theme.colour(curve.look)})
+            style: dict[str, Any] = _FLAGS[flag] | (
+                {} if flag == "diverged" else {"color": theme.colour(curve.look)}
+            )
             heights = np.full(len(places), geometry.flag_height(panel, flag))
             axes.plot(places, heights, transform=axes.get_xaxis_transform(), zorder=4, **style)
 

@@ -52,7 +52,7 @@ def column(letters: Lettering, entries: list[Entry], left: float, top: float, ro
     for entry in entries:
         taken = _HANDLE + (letters.width(entry.slope, letters.small) + 0.08 if entry.slope else 0)
         text = letters.fitted(entry.label, room - taken, letters.small, 3)
-        rows = [text] if isinstance(text, Maths) else text.split("\n")
+        rows: list[str] = [text] if isinstance(text, Maths) else text.split("\n")
         lines.append(Line(entry, rows, left, left + room, top, top + letters.line * len(rows)))
         top = lines[-1].bottom
     return lines

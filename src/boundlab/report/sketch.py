@@ -107,13 +107,13 @@ def _stroke(panel: Panel, curve: Curve, across: Axis, up: Axis) -> Stroke:
         bars = "".join(f"M{x:g} {lower:g}V{upper:g}" for x, lower, upper in ends)
     if panel.is_joined and len(places) > _MOST_MARKERS:
         places = places[:: len(places) // 8]
-    x, y = curve.x[places], curve.y[places]
+    y = curve.y[places]
     flags = [
         (place, 100 * (1 - geometry.flag_height(panel, flag)), flag)
         for flag, where in geometry.flagged(panel, curve).items()
         for place in rightward(across, where)
     ]
-    points = list(zip(rightward(across, x), _downward(up, y), map(number, y), strict=True))
+    points = list(zip(rightward(across, curve.x[places]), _downward(up, y), map(number, y), strict=True))
     return Stroke(curve, pen(curve.look), line, band, bars, points, flags)
 
 

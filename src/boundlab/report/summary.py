@@ -57,7 +57,7 @@ def _trained(contents: Contents) -> str:
 def _findings(contents: Contents) -> list[Finding]:
     """Alarming ones first. Without a bound of the user's, the tightest built-in ones stand in."""
     answer = contents.answer
-    found = [*answer.own, *answer.warnings]
+    found = [each for each in answer.findings if each is not answer.overall]
     for name, shaped in (item for section in contents.sections for item in section.shaped.items()):
         found += [Finding(f"Figure {name}: {warning}", alarming=True) for warning in shaped.warnings]
     if answer.lead and not answer.lead.has_own:

@@ -94,7 +94,7 @@ def best(verdicts: Verdicts, comparison: Comparison, named: bool) -> str:
             else "vacuous, in doubt or below the observed value"
         )
         return f"{where}, every bound on the {quantity} is {why}."
-    phrases = []
+    phrases: list[str] = []
     for first, *tied in sorted(winners, key=lambda found: found[0].value):
         size = f"{words.times(first.ratio)} times{' that' * (not phrases)}" if first.observed > 0 else ""
         holds = words.holds(first.bound["holds"], results.config["delta"])

@@ -26,6 +26,8 @@ class Finding:
     details: list[str] = field(default_factory=list)
     alarming: bool = False
     bound: str | None = None
+    is_cause: bool = False
+    """Whether it is an assumption that fails, which may explain the other findings."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Verdicts:
         if counts["never tested"] == len(rows):
             return Finding("No bound was tested, so none could be refuted.", why + self._vacuity())
         tally = words.listed(f"{counts[verdict]:,} {verdict}" for verdict in _VERDICTS if counts[verdict])
-        headline = f"Verdicts on the {words.counted(len(rows), 'bound')} with a number: {tally}."
+        headline = f"Verdict{'s' * (len(rows) > 1)} on the {words.counted(len(rows), 'bound')} with a number: {tally}."
         if not self.doubted:
             rest = f", and {counts['never tested']:,} could not be" * bool(untested)
             headline = (
@@ -113,7 +115,9 @@ class Verdicts:
             details = [more] * bool(more)
             details += [f"This concerns {words.counted(len(group), 'setting')} of {names}."]
             details += ["Bounds that rest on it need not hold there."] * breaks
-            yield Finding(f"{kind} on {last['dataset']}. {first}{stop.strip()}", details, breaks)
+            yield Finding(
+                f"{kind} on {last['dataset']}. {first}{stop.strip()}", details, breaks, is_cause=breaks
+            )
         if rest := found[_MOST_CAVEATS:]:
             breaks = any(group["caveat"].iloc[0] in self.breaking for _, group in rest)
             yield Finding(f"caveats.csv has {words.counted(len(rest), 'more caveat')}.", alarming=breaks)
