@@ -13,6 +13,7 @@ from boundlab.losses.registry import make_loss
 from boundlab.models.observe import Sample
 from boundlab.penalties.norms import Norm
 from boundlab.solvers.constrained import project
+from tests.bounds.test_one_model import population
 from tests.complexity.plain import NORMS, dual_norm, matrix_norm, problem
 from tests.structured.enumeration import Outputs, random_data
 
@@ -77,6 +78,13 @@ def test_a_crf_is_minimised_in_a_ball_and_has_an_excess(penalty, p):
     assert least - 1e-3 < run.train_objective <= least + run.optimisation_error + 1e-12 < least + 1e-6
     assert (run.p, run.penalty_norm) == pytest.approx((p, 0.8))
     assert learner.population().minimum(data).objective == pytest.approx(run.train_objective)
+
+
+def test_the_rate_of_yu_et_al_takes_their_squared_loss_in_a_trace_norm_ball():
+    data = population("multilabel", 32, 3, 2)
+    learner = learner_from({"loss": "squared", "constraint": "schatten", "p": 1}, data.task)
+    _, run, _ = next(learner.runs(data, Sample(np.arange(32), None), (), 0))
+    assert bound_of("yu_2014")(run) == pytest.approx(0.25)
 
 
 def test_a_fixed_ball_is_not_paid_for_and_gives_no_fast_rate():

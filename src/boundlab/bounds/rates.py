@@ -109,5 +109,7 @@ def li_2019(run: Run) -> float:
 )
 def yu_2014(run: Run) -> float:
     """gap = O(√(c/n))"""
-    require_linear(run)
+    require(
+        run.weight_norm < math.inf, "needs finite weights"
+    )  # its own loss, the squared one, is not Lipschitz
     return math.sqrt(run.c / run.n)
