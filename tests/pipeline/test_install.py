@@ -55,7 +55,7 @@ def test_the_tutorial_runs_as_written_from_a_git_address(clone, elsewhere, tmp_p
     audit = pd.read_csv(tmp_path / "week/results/mine/audit.csv").set_index("bound")["verdict"]
     assert set(audit[["my_hope"]]) == {"refuted"} and set(audit[["my_bound"]]) == {"not refuted"}
     said = call("boundlab", "bounds", "study.yaml", cwd=tmp_path / "week", env=elsewhere)
-    assert "my_hope  (gap; cited; in expectation)\n    applies to minimiser" in said
+    assert "my_hope  (gap; conjecture; in expectation)\n    applies to minimiser" in said
     assert "    not for minimiser: " in said
 
 
