@@ -49,6 +49,7 @@ def is_searched(case: Case) -> bool:
 
 def with_classes(case: Case, c: int) -> Case:
     """Labels beyond c wrap round. In a label set, new labels repeat the pattern of the old."""
+    labels: tuple[tuple[int, ...], ...]
     if case.task == "multiclass":
         labels = tuple((each[0] % c,) for each in case.labels)
     else:
@@ -57,7 +58,7 @@ def with_classes(case: Case, c: int) -> Case:
 
 
 def without_point(case: Case, j: int) -> Case:
-    labels, copies = (part[:j] + part[j + 1 :] for part in (case.labels, case.copies))
+    labels, copies = case.labels[:j] + case.labels[j + 1 :], case.copies[:j] + case.copies[j + 1 :]
     return replace(case, points=np.delete(case.points, j, axis=0), labels=labels, copies=copies)
 
 
@@ -268,7 +269,7 @@ class Moves:
             sgd,
             sgd | {"step": pick(["paper", "theory"]), "average": self._chance(0.3)},
         ]
-        case = replace(case, **{"curvature": False} | pick(options))
+        case = replace(replace(case, curvature=False), **pick(options))
         while case.m > 1 and case.m**case.steps > _MOST_PATHS:
             case = self._drop_point(case)
         return case

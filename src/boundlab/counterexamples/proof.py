@@ -70,7 +70,9 @@ def prove(bound: Bound, case: Case, budget: Budget) -> Proof:
     truth = truth_of(bound, outcomes)
 
     def values(make: Callable[..., Run], terms: _Terms, seed: int = 0) -> Values:
-        rows = terms.orders or [None] * len(terms.outcome)
+        rows: Sequence[np.ndarray | None] = (
+            [None] * len(terms.outcome) if terms.orders is None else [*terms.orders]
+        )
         made = (make(index, order, seed) for index, order in zip(terms.outcome.tolist(), rows, strict=True))
         return common_value(bound, make(0, None, seed), outcomes, budget) or values_on(bound, made, budget)
 

@@ -64,7 +64,8 @@ class Runs:
 def _fixed_facts(case: Case) -> dict[str, Any]:
     """The facts that are the same on every sample."""
     loss, penalty, c = case.loss_function, case.penalty, case.c
-    facts = {"task": case.task, "n": case.n, "d": case.d, "c": c, "kappa": case.kappa, "delta": case.delta}
+    facts: dict[str, Any] = {"task": case.task, "n": case.n, "d": case.d, "c": c}
+    facts |= {"kappa": case.kappa, "delta": case.delta}
     facts |= {"loss": loss.name, "loss_at_zero": loss.at_zero(c), "structure": None}
     facts |= {"penalty": penalty.name, "p": penalty.p, "lam": penalty.lam, "sigma": penalty.sigma}
     if (slope := loss.lipschitz_2(c)) < math.inf:

@@ -142,7 +142,7 @@ def _smaller(case: Case) -> Iterator[Case]:
         with_classes(renamed, c) for c in dict.fromkeys([1, 2, 3, case.c // 2, case.c - 1]) if 0 < c < case.c
     )
     yield renamed
-    turned = np.linalg.qr(case.points.T, mode="r").T
+    turned = np.linalg.qr(case.points.T)[1].T
     yield from (replace(case, points=turned[:, :d].copy()) for d in range(1, min(case.m, case.d) + 1))
 
 
