@@ -138,6 +138,7 @@ class Listed:
         train, test = numbers["train_error"], numbers["test_error"]
         facts: Row = {"lam": record["lambda"]} if "lambda" in record else {}
         facts |= {key: value for key, value in record.items() if key not in ("self", "subject")}
+        facts["delta"] = self._delta
         fit = {"n": record["n"], "train_loss": train, "train_objective": train, "train_error": train}
         fit |= {"task": self._task} if self._task else {}
         fit |= {"c": record["c"]} if self._counts_classes else {}
@@ -145,7 +146,7 @@ class Listed:
         metrics = {key: value for key, value in numbers.items() if key.startswith(("train_", "test_"))}
         n_test = numbers.get("n_test", math.nan)
         return Trial(
-            ListedRun(**facts | {"delta": self._delta}),
+            ListedRun(**facts),
             Observed(
                 test_loss=test,
                 test_objective=test,

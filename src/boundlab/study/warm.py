@@ -111,13 +111,15 @@ def _serve(listeners: dict[str, socket.socket]) -> None:
     import_module("boundlab.study.compiling").say_when_compiling(Path(os.environ[_VARIABLE], "compiling"))
     alive, keeping_alive = os.pipe()
     while True:
-        ready = select.select([0, *listeners.values()], [], [])[0]
+        ready = select.select([0, *(each.fileno() for each in listeners.values())], [], [])[0]
         announced = os.read(0, 4096).decode().split() if 0 in ready else None
         if announced == []:
             shutil.rmtree(os.environ[_VARIABLE], ignore_errors=True)
             os.close(keeping_alive)
             _end_after_children()
-        for step in [step for step in listeners if step in (announced or ()) or listeners[step] in ready]:
+        for step in [
+            step for step in listeners if step in (announced or ()) or listeners[step].fileno() in ready
+        ]:
             with listeners.pop(step) as listener:
                 if os.fork() == 0:
                     os.close(keeping_alive)
@@ -133,7 +135,7 @@ def _serve_step(step: str, listener: socket.socket, alive: int) -> None:
     step_code(step)
     import_module(f"boundlab.study.steps.{step}")
     gc.freeze()
-    while alive not in select.select([alive, listener], [], [])[0]:
+    while alive not in select.select([alive, listener.fileno()], [], [])[0]:
         with listener.accept()[0] as line:
             if os.fork() == 0:
                 listener.close()
@@ -162,7 +164,7 @@ def _watch(line: socket.socket) -> None:
         for given, own in zip([os.open(os.devnull, os.O_RDONLY), *streams], [0, *_STREAMS], strict=True):
             os.dup2(given, own)
         os.chdir(folder)
-        return _run(output)
+        _run(output)
 
     def follow() -> None:
         with suppress(OSError):

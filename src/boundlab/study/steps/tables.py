@@ -28,7 +28,8 @@ def run(
     code: dict[str, Any],
 ) -> None:
     rows: Rows = defaultdict(list)
-    swept, cpus = {}, set()
+    swept: dict[str, dict[str, str]] = {}
+    cpus = set()
     for experiment in experiments:
         stored = read_json(Path(experiment, "rows.json"))
         cells = [CellId(**cell) for cell in stored["cells"]]
