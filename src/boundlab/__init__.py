@@ -24,7 +24,7 @@ _HOMES = {
     "Train": "models.train",
     "Run": "facts.run",
     "Facts": "facts.run",
-    "certify": "holdout",
+    "certify": "certificates.certify",
     "stress": "counterexamples.hunt",
     "compare": "elsewhere.comparing",
     "run": "notebook.running",

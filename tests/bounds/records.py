@@ -4,7 +4,7 @@ import math
 
 from boundlab.bounds.registry import all_bounds
 from boundlab.facts.complexity import ClassFacts
-from boundlab.facts.run import MARGIN_GRID, Facts, Observed
+from boundlab.facts.run import MARGIN_GRID, Observed, Run
 from boundlab.facts.structure import Member, Structure, Surrogate
 
 RAMP = tuple(min(1.0, 0.02 + 0.1 * rho) for rho in MARGIN_GRID)
@@ -37,7 +37,7 @@ def value(name, facts):
 
 def facts(**changes):
     """Softmax on unit rows with λ = 0.01, solved exactly."""
-    return Facts(
+    return Run(
         **{
             "task": "multiclass",
             "n": 1000,

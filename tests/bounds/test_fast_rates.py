@@ -8,7 +8,7 @@ import pytest
 
 from boundlab.bounds.localisation import Growth, peeled
 from boundlab.bounds.registry import NotApplicable, all_bounds
-from boundlab.gamma import gamma_cover, gamma_deviation, gamma_gauss
+from boundlab.chaining_factors import gamma_cover, gamma_deviation, gamma_gauss
 from tests.bounds.records import class_facts, facts, sgd_facts, value
 
 

@@ -9,8 +9,8 @@ from scipy import optimize
 
 from boundlab.bounds.registry import NotApplicable, selected
 from boundlab.bounds.union import RADIUS_GRID, paid_radius
+from boundlab.chaining_factors import gamma_gauss
 from boundlab.facts.run import MARGIN_GRID
-from boundlab.gamma import gamma_gauss
 from boundlab.kl import kl, kl_inverse
 from tests.bounds.records import (
     OFFSETS,

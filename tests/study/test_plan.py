@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from boundlab.errors import InputError
 from boundlab.study import job as jobs
-from boundlab.study.jobs import cover
+from boundlab.study.job_graph import cover
 from boundlab.study.plan import make_plan
 from boundlab.study.refusals import check_memory
 from boundlab.study.storage import atomic, read_json

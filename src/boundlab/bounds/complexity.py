@@ -5,8 +5,8 @@ from functools import partial
 
 from boundlab.bounds.registry import bound, require
 from boundlab.bounds.symbols import CORTES, LEI_2015, MAURER, OURS, WU, typeset
+from boundlab.chaining_factors import gamma_comparison, gamma_cover, gamma_gauss, gamma_maurer
 from boundlab.facts.complexity import ClassFacts
-from boundlab.gamma import gamma_comparison, gamma_cover, gamma_gauss, gamma_maurer
 
 _on_class = partial(
     bound, target="complexity", status="proved", holds="probability", page="complexity.md", slope_n=-0.5

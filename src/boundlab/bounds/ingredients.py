@@ -3,9 +3,9 @@
 import math
 
 from boundlab.bounds.registry import VECTOR_TASKS, require
+from boundlab.chaining_factors import gamma_comparison
 from boundlab.facts.complexity import ClassFacts
 from boundlab.facts.run import Run
-from boundlab.gamma import gamma_comparison
 
 #: Weights stand for the minimiser if their objective is certified to lie this close to the minimum.
 MINIMISER_TOLERANCE = 1e-4

@@ -17,9 +17,9 @@ from boundlab.bounds.norm_balls import ball_gap
 from boundlab.bounds.registry import bound
 from boundlab.bounds.symbols import DEVIATION, LI_LIU, OURS, typeset
 from boundlab.bounds.union import euclidean_ball
+from boundlab.chaining_factors import gamma_gauss
 from boundlab.data.dataset import STRUCTURED_TASKS
 from boundlab.facts.run import Run
-from boundlab.gamma import gamma_gauss
 
 _explicit = partial(
     bound,

@@ -15,8 +15,8 @@ from boundlab.bounds.ingredients import (
     require_strongly_convex,
     root_complexity,
 )
+from boundlab.chaining_factors import gamma_cover, gamma_deviation
 from boundlab.facts.run import Run
-from boundlab.gamma import gamma_cover, gamma_deviation
 
 #: Shells for each doubling of the radius.
 _SHELLS = 16

@@ -24,8 +24,8 @@ from boundlab.bounds.symbols import (
     typeset,
 )
 from boundlab.bounds.union import best_margin, euclidean_ball, margin_share, paid_radius
+from boundlab.chaining_factors import gamma_gauss
 from boundlab.facts.run import Run
-from boundlab.gamma import gamma_gauss
 
 _on_error = partial(
     bound,

@@ -15,8 +15,8 @@ from boundlab.bounds.ingredients import (
 from boundlab.bounds.registry import VECTOR_TASKS, bound, require
 from boundlab.bounds.symbols import DEVIATION, LEI_2015, LEI_2019, MAURER, MEASURED_DEVIATION, OURS, typeset
 from boundlab.bounds.union import euclidean_ball, paid_radius
+from boundlab.chaining_factors import gamma_gauss, gamma_maurer
 from boundlab.facts.run import Run
-from boundlab.gamma import gamma_gauss, gamma_maurer
 
 _on_gap = partial(
     bound,

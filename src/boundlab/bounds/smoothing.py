@@ -11,8 +11,8 @@ from boundlab.bounds.linear_loss import linear_loss_of, passes, weights_of
 from boundlab.bounds.measures import measure
 from boundlab.bounds.registry import VECTOR_TASKS, bound, require
 from boundlab.bounds.symbols import OURS, typeset
+from boundlab.chaining_factors import largest_square
 from boundlab.facts.run import Run
-from boundlab.gamma import largest_square
 
 #: The fixed grids: the noise s = Gt and the room b in units of ℓ₀, the stake η, and the centres m in [0, ℓ₀].
 _NOISES = 2.0 ** (1 - np.arange(40) / 3)[:, None, None]

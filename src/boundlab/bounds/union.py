@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from operator import add
 
 from boundlab.bounds.registry import require
-from boundlab.facts.run import MARGIN_GRID, Facts
+from boundlab.facts.run import MARGIN_GRID, Run
 
 #: The radii that a bound may choose among, from 2⁻¹⁶ to 2²⁴ in steps of 9%.
 RADIUS_GRID = tuple(2.0 ** (k / 8) for k in range(-128, 193))
@@ -21,7 +21,7 @@ def paid_radius(norm: float, delta: float) -> tuple[float, float]:
     return RADIUS_GRID[bisect_left(RADIUS_GRID, norm)], delta / len(RADIUS_GRID)
 
 
-def euclidean_ball(run: Facts, delta: float) -> tuple[float, float]:
+def euclidean_ball(run: Run, delta: float) -> tuple[float, float]:
     """The radius of a Euclidean ball that holds the weights, and the δ that a bound over it may spend.
 
     A constraint was fixed beforehand and costs nothing.

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boundlab.cli import archive, compare, inspect, looking, running, stress
+from boundlab.cli import archive, bounds, check, compare, inspect, running, stress
 from boundlab.errors import InputError
 
 app = typer.Typer(
@@ -19,8 +19,8 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 for command in (
     compare.compare,
     inspect.inspect,
-    looking.bounds,
-    looking.check,
+    bounds.bounds,
+    check.check,
     stress.stress,
     archive.archive,
     running.verify,

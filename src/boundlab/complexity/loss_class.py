@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from boundlab.chaining_factors import gamma_cover, gamma_gauss
 from boundlab.complexity.ascent import ascend
 from boundlab.complexity.ellipsoid import ellipsoid_ceiling
 from boundlab.complexity.fixed_point import crossing, proved_limit
@@ -18,7 +19,6 @@ from boundlab.complexity.taylor import taylor_ceiling
 from boundlab.complexity.thresholding import threshold_ceiling
 from boundlab.complexity.variables import random_matrix, stream
 from boundlab.data.dataset import Dataset
-from boundlab.gamma import gamma_cover, gamma_gauss
 from boundlab.learners.base import Minimum
 from boundlab.losses.registry import make_loss
 from boundlab.penalties.registry import make_penalty

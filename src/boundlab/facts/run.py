@@ -194,6 +194,7 @@ class Run(_Readable):
         return f"Run({', '.join(f'{name}={value!r:.40}' for name, value in self.known.items())})"
 
 
+#: Its name in the first release.
 Facts = Run
 
 

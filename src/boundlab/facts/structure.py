@@ -43,11 +43,11 @@ class Surrogate:
     """One margin loss. The column test_<its name> holds its test mean at the model's own ρ."""
 
     lipschitz: float
-    """μ at the model's ρ, in the differences f(x, y) − f(x, y′), for ‖w‖₂ ≤ `Facts.radius`."""
+    """μ at the model's ρ, in the differences f(x, y) − f(x, y′), for ‖w‖₂ ≤ `Run.radius`."""
     smoothness: float | None
     """β at the model's ρ, in the margin; None if the loss is not smooth."""
     limit: float
-    """M at the model's ρ, for ‖w‖₂ ≤ `Facts.radius`. It is 1, at every ρ, for all but the two hinges."""
+    """M at the model's ρ, for ‖w‖₂ ≤ `Run.radius`. It is 1, at every ρ, for all but the two hinges."""
     dominates: str
     """The task loss that it is never below: zero_one (the whole output) or hamming (averaged over examples)."""
     train: float
@@ -58,7 +58,7 @@ class Surrogate:
 
 @dataclass(frozen=True, kw_only=True)
 class Member(GraphSizes):
-    """The model f_t that an ensemble took from one family. `Facts.radius` limits its norm beforehand."""
+    """The model f_t that an ensemble took from one family. `Run.radius` limits its norm beforehand."""
 
     vote: float
     """α_t. The votes sum to 1."""

@@ -61,7 +61,7 @@ def pickled(definitions: Definitions) -> bytes:
     """A plug-in that registers them. It holds users' code itself, which a job might not be able to import."""
     with ExitStack() as undo:
         for name, module in list(sys.modules.items()):
-            if plugins._is_users(module) and module.__name__ == name != "__main__":
+            if plugins.is_users(module) and module.__name__ == name != "__main__":
                 cloudpickle.register_pickle_by_value(module)
                 undo.callback(_unregister, module)
         for (kind, name), register in definitions.items():

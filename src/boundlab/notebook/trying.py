@@ -69,7 +69,7 @@ def _as_when_trained(used: set[Defined], root: Path) -> Iterator[None]:
     if not used:
         yield
         return
-    from boundlab.study.definitions import defined_by
+    from boundlab.study.plugin_contents import defined_by
 
     ours = dict(REMEMBERED)
     try:

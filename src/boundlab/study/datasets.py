@@ -14,7 +14,7 @@ from boundlab.data.transform import check_subset, subset_shape
 from boundlab.errors import InputError
 from boundlab.learners.base import Cost
 from boundlab.study import pins
-from boundlab.study.jobs import Jobs
+from boundlab.study.job_graph import JobGraph
 from boundlab.study.keys import digest
 from boundlab.study.messages import under_key, validated
 from boundlab.study.parsed import parse
@@ -36,7 +36,7 @@ class Prepared:
 
 
 class Datasets:
-    def __init__(self, study: Study, jobs: Jobs) -> None:
+    def __init__(self, study: Study, jobs: JobGraph) -> None:
         self._study, self._jobs = study, jobs
         self._prepared: dict[str, Prepared] = {}
         self.parsed: set[str] = set()

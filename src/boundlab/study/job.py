@@ -137,7 +137,7 @@ def _load_plugins(job: Job) -> None:
             plugins.load(file)
         if reads.hold(job.sources, root):
             return
-    from boundlab.study.definitions import defined_by, estimator
+    from boundlab.study.plugin_contents import defined_by, estimator
 
     present = [each for file in files for each in defined_by(file, root)]
     present += [estimator(each.name, root) for each in job.plugins if each.kind == "estimator"]

@@ -12,7 +12,7 @@ from boundlab.learners.registry import homes_of
 from boundlab.study.cells import Cell
 from boundlab.study.config import Experiment
 from boundlab.study.job import output_of
-from boundlab.study.jobs import Jobs
+from boundlab.study.job_graph import JobGraph
 from boundlab.study.messages import under_key
 from boundlab.study.preview import preview_of
 from boundlab.study.stored import measure_key
@@ -26,7 +26,7 @@ _ROWS_PER_SPLIT = 20_000_000
 
 
 class Measurements:
-    def __init__(self, study: Study, jobs: Jobs, cell: Cell) -> None:
+    def __init__(self, study: Study, jobs: JobGraph, cell: Cell) -> None:
         self._study, self._jobs, self._cell = study, jobs, cell
         self._experiment: Experiment = study.config.experiments[cell.id.experiment]
         self._plugins = [

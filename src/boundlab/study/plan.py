@@ -12,7 +12,7 @@ from boundlab.learners.base import Cost
 from boundlab.study.cells import Cell, cells_of
 from boundlab.study.datasets import Datasets, NotFetched
 from boundlab.study.job import Job
-from boundlab.study.jobs import Jobs
+from boundlab.study.job_graph import JobGraph
 from boundlab.study.keys import DRAWING_LIBRARIES, code_version, digest, library_versions
 from boundlab.study.measurements import Measurements
 from boundlab.study.study import Study
@@ -44,7 +44,7 @@ def make_plan(
     choose: Callable[[list[Cell]], list[Cell]] = list,
 ) -> Plan:
     """Check all of the study, and plan the chosen cells of each experiment with work/ in `base`."""
-    jobs = Jobs(study, base or study.root, seconds)
+    jobs = JobGraph(study, base or study.root, seconds)
     datasets = Datasets(study, jobs)
     cells, unknown = {}, []
     with reads.recording(study.root) as read:  # by users' generators
@@ -71,13 +71,13 @@ def make_plan(
     return Plan(jobs.by_output, datasets.parsed, fetch, unknown, tables, publish)
 
 
-def _fetch(study: Study, jobs: Jobs, names: list[str]) -> Job:
+def _fetch(study: Study, jobs: JobGraph, names: list[str]) -> Job:
     specs = {name: study.config.datasets[name].model_dump(mode="json", exclude_unset=True) for name in names}
     arguments = {"specs": specs, "root": str(study.root)}
     return jobs.by_output[jobs.add("fetch", digest(specs), f"fetch {', '.join(names)}", arguments)]
 
 
-def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], runs: int) -> list[str]:
+def _bounds(study: Study, jobs: JobGraph, name: str, cells: list[dict[str, Any]], runs: int) -> list[str]:
     """The user's bounds have a job of their own, so that editing one evaluates no built-in bound again."""
     experiment = study.config.experiments[name]
     chosen = selected(experiment.bounds)
@@ -120,7 +120,7 @@ def _bounds(study: Study, jobs: Jobs, name: str, cells: list[dict[str, Any]], ru
 
 
 def _tables(
-    study: Study, jobs: Jobs, bounds: list[str], cells: list[Cell], datasets: Datasets, runs: int
+    study: Study, jobs: JobGraph, bounds: list[str], cells: list[Cell], datasets: Datasets, runs: int
 ) -> str:
     config = study.config
     largest = {cell.dataset: cell.data.folder for cell in sorted(cells, key=lambda cell: cell.data.shape.c)}
@@ -152,7 +152,7 @@ def _tables(
 
 
 def _report(
-    study: Study, jobs: Jobs, tables: str, measured: dict[str, list[dict[str, Any]]], runs: int
+    study: Study, jobs: JobGraph, tables: str, measured: dict[str, list[dict[str, Any]]], runs: int
 ) -> str:
     drawing, cost = library_versions(DRAWING_LIBRARIES), Cost(6, 100e6 + 2e3 * runs)
     full = study.config.report == "full"
@@ -186,7 +186,7 @@ def _report(
     )
 
 
-def _publish(study: Study, jobs: Jobs, report: str, files: list[str]) -> str:
+def _publish(study: Study, jobs: JobGraph, report: str, files: list[str]) -> str:
     name, key = study.config.name, jobs.key("publish", report)
     arguments = {"report": report, "name": name, "key": key, "files": files}
     arguments["study"] = os.path.relpath(study.file, study.root)

@@ -64,7 +64,7 @@ def load(plugin: Path) -> None:
         elif module_of(plugin) is None:
             _execute(plugin)
     own = [
-        name for name, each in sys.modules.copy().items() if each is not before.get(name) and _is_users(each)
+        name for name, each in sys.modules.copy().items() if each is not before.get(name) and is_users(each)
     ]
     for value in (value for name in own for value in vars(sys.modules[name]).values()):
         if type(value) is _MEMOISED:
@@ -112,7 +112,7 @@ def _execute(plugin: Path) -> None:
         raise
 
 
-def _is_users(module: Any) -> bool:
+def is_users(module: Any) -> bool:
     file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
     return isinstance(file, str) and Path(file).is_absolute() and not is_library_file(file)
 

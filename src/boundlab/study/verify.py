@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.study.cells import Cell
-from boundlab.study.comparison import compare
 from boundlab.study.datasets import file_hashes
+from boundlab.study.differences import compare
 from boundlab.study.job import WORK
 from boundlab.study.launch import snakemake
 from boundlab.study.plan import make_plan

@@ -15,7 +15,7 @@ from boundlab.analysis.caveats import data_caveats
 from boundlab.bounds.evaluate import class_rows, naming, run_rows
 from boundlab.bounds.targets import Reference, Trial, has_diverged
 from boundlab.facts.complexity import IDENTITY, ClassFacts
-from boundlab.study.records import read_minimum, read_minimum_losses, weights_file, weights_folder
+from boundlab.study.step_files import read_minimum, read_minimum_losses, weights_file, weights_folder
 from boundlab.study.steps.split import samples
 from boundlab.study.storage import read_json, write_json
 from boundlab.study.stored import ABOUT, StoredRun, stored_runs

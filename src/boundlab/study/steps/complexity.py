@@ -8,7 +8,7 @@ from boundlab.complexity.measure import conclude
 from boundlab.complexity.spec import ComplexitySpec
 from boundlab.data.arrays import open_saved
 from boundlab.study.keys import cpu_kind
-from boundlab.study.records import read_minimum
+from boundlab.study.step_files import read_minimum
 from boundlab.study.steps import draws, split
 from boundlab.study.storage import write_json
 

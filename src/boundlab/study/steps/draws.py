@@ -9,7 +9,7 @@ from boundlab.complexity.measure import draw
 from boundlab.complexity.spec import ComplexitySpec
 from boundlab.data.arrays import open_saved
 from boundlab.study.keys import seed_for
-from boundlab.study.records import read_minimum
+from boundlab.study.step_files import read_minimum
 from boundlab.study.steps.split import samples
 
 

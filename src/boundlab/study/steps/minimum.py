@@ -5,7 +5,7 @@ from typing import Any
 
 from boundlab.data.arrays import open_saved
 from boundlab.learners.registry import learner_from
-from boundlab.study.records import write_minimum
+from boundlab.study.step_files import write_minimum
 
 
 def run(folder: Path, data: str, model: dict[str, Any]) -> None:

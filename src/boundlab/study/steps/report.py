@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from boundlab.report.build import write_documents
-from boundlab.study.records import weights_folder
+from boundlab.study.step_files import weights_folder
 
 
 def run(folder: Path, tables: str, figures: list[str], kept: list[dict[str, Any]], full: bool) -> None:

@@ -15,7 +15,7 @@ from boundlab.learners.base import Outcome
 from boundlab.learners.registry import learner_from
 from boundlab.models.observe import Sample
 from boundlab.study.keys import cpu_kind, seed_for
-from boundlab.study.records import weights_file
+from boundlab.study.step_files import weights_file
 from boundlab.study.steps.split import samples
 from boundlab.study.storage import write_json
 from boundlab.study.stored import ABOUT, MODELS, RECORDS, Record, pickled

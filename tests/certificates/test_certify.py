@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
+from boundlab.certificates.certify import certify
 from boundlab.errors import InputError
-from boundlab.holdout import certify
 
 
 class Nearest(ClassifierMixin, BaseEstimator):

@@ -13,7 +13,7 @@ from boundlab.study.study import Study
 _NO_COST = Cost(0, 0)
 
 
-class Jobs:
+class JobGraph:
     """Jobs by output, each after its inputs. `base` holds work/, and a batch aims to last `seconds`."""
 
     def __init__(self, study: Study, base: Path, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Commands that describe bounds and check plug-ins."""
+"""The command that lists bounds, and explains one."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -14,21 +14,23 @@ _KEY_WIDTH = 18
 
 
 def bounds(
-    source: Annotated[Path | None, typer.Argument(metavar="[STUDY.yaml | PLUGIN.py]")] = None,
+    source: Annotated[Path | None, typer.Argument(metavar="[NAME | STUDY.yaml | PLUGIN.py]")] = None,
     name: Annotated[str | None, typer.Option(help="Show this bound in full.")] = None,
     target: Annotated[str | None, typer.Option(help="Only bounds on this, such as gap or error.")] = None,
     status: Annotated[str | None, typer.Option(help="Only bounds of this status, such as proved.")] = None,
     task: Annotated[str | None, typer.Option(help="Only bounds for this task, such as multilabel.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List the bounds. Given a study that has run, say where each applies, and why it does not."""
+    """List the bounds, or explain one. Given a study that has run, say where each applies, and why it does not."""
     from boundlab.bounds.registry import bound_of, describe
     from boundlab.study import plugins
     from boundlab.study.applicability import applicability
     from boundlab.study.study import open_study
 
     study = None
-    if source and source.suffix == ".py":
+    if source and not source.suffix and not source.exists():
+        name = str(source)
+    elif source and source.suffix == ".py":
         plugins.load(source)
     elif source:
         study = open_study(source)
@@ -54,32 +56,6 @@ def bounds(
                 print(f"    {line}")
         if study and last != "applies":
             print("Run the study to see which of these apply to it, and why the others do not.")
-
-
-def check(plugin: Annotated[Path, typer.Argument(metavar="PLUGIN.py")]) -> None:
-    """Test a plug-in's losses, learners and data generators; exit with 1 if any fails."""
-    from boundlab.data.generators import check_generator
-    from boundlab.learners.contract import check_learner, lacks_defaults
-    from boundlab.losses.contract import check_loss
-    from boundlab.study import plugins
-    from boundlab.study.definitions import defined_by
-
-    *defined, _ = defined_by(plugin, plugin.parent)
-    if not defined:
-        raise InputError(f"{plugin} defines no bound, learner, loss or generator")
-    checks = {"loss": check_loss, "generator": check_generator, "learner": check_learner}
-    failed = False
-    for _, kind, name, _ in defined:
-        if kind == "bound":
-            print(f"bound {name}: well declared; a study with `sampling: population` audits it")
-        elif kind == "learner" and (needed := lacks_defaults(name)):
-            print(f"learner {name}: not tried, since its parameter {needed[0]} has no default")
-        else:
-            with plugins.blaming([plugin]):
-                problems = checks[kind](name)  # type: ignore[operator]
-            failed |= bool(problems)
-            print(f"{kind} {name}: {'FAILED' if problems else 'passed'}", *problems, sep="\n    ")
-    raise typer.Exit(failed)
 
 
 def _having(entries: list[dict[str, Any]], key: str, wanted: str | None) -> list[dict[str, Any]]:
