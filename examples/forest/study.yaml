@@ -18,3 +18,6 @@ experiments:
     repeats: 20
     complexity: []
     bounds: [first_order, tandem, holdout]
+
+figures:
+  main: {target: error, width: 6.5, y_scale: log}

@@ -17,3 +17,6 @@ experiments:
     repeats: 3
     complexity: []
     bounds: [spectral_margin, distance_from_start]
+
+figures:
+  main: {target: [error, gap], x: label_noise, where: {width: [64, 256]}, columns: 2, width: 6.5}

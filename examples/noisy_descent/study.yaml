@@ -17,3 +17,6 @@ experiments:
     repeats: 50
     complexity: []
     bounds: [path_bound, fast_rate, maurer_2016_margin]
+
+figures:
+  main: {target: [error, gap], x: checkpoint, x_label: steps, bounds: [path_bound, fast_rate], width: 6.5}

@@ -1,7 +1,10 @@
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from tests.pipeline.slurm_cluster import running_cluster, why_unavailable
 from tests.pipeline.studies import run, small_study, write
 
 
@@ -18,3 +21,13 @@ def reference(tmp_path_factory):
 def done(reference, tmp_path):
     """A copy of the reference that a test may change."""
     return shutil.copytree(reference, tmp_path / "copy", symlinks=True)
+
+
+@pytest.fixture
+def cluster():
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        with running_cluster(Path(folder)) as started:
+            yield started

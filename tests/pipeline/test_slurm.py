@@ -1,24 +1,12 @@
 import re
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from tests.pipeline.slurm_cluster import running_cluster, wait_until, why_unavailable
+from tests.pipeline.slurm_cluster import wait_until
 from tests.pipeline.studies import ENVIRONMENT, small_study, tables, write
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def cluster():
-    if reason := why_unavailable():
-        pytest.skip(reason)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        with running_cluster(Path(folder)) as started:
-            yield started
 
 
 def test_slurm_gives_the_local_tables_though_a_running_job_is_cancelled(cluster, reference, tmp_path):

@@ -171,7 +171,7 @@ def _definitions(bound: Bound, case: Case, folder: Path) -> list[str]:
         homes.append(Path(origin.rpartition(":")[0]))
     if not own:
         return []
-    read = plugins._LOADED[homes[0]][0] if len(set(homes)) == 1 and homes[0] in plugins._LOADED else {}
+    read = plugins.read_by(homes[0]) if len(set(homes)) == 1 else {}
     files = [file for name in read if (file := (homes[0].parent / name).resolve()).is_file()]
     taken = {homes[0].parent / name for name in (_POPULATION, _SAMPLES, "study.yaml")}
     if files and all(file.is_relative_to(homes[0].parent) and file not in taken for file in files):

@@ -72,6 +72,11 @@ def load(plugin: Path) -> None:
     _LOADED[plugin] = read, own
 
 
+def read_by(plugin: Path) -> reads.Record:
+    """The files that a plug-in read as it was loaded, its own among them. None if it has not been."""
+    return _LOADED[plugin][0] if plugin in _LOADED else {}
+
+
 def import_from(folder: Path) -> None:
     """Let users' code import the modules of this folder, unless a library has the same name."""
     if _FromSource not in sys.meta_path:
