@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from latex2mathml.converter import convert
 
+from boundlab.bounds.measures import measures_of
 from boundlab.bounds.registry import NotApplicable, all_bounds, bound_of
 from boundlab.bounds.symbols import OURS, typeset
 from tests.bounds.records import chain_facts, facts, sgd_facts
@@ -119,3 +120,15 @@ def test_the_claimed_slope_in_n_is_that_of_the_formula(name):
     entry = BUILT_IN[name]
     slope = math.log(next(values(10**18)) / next(values(10**16))) / math.log(100)
     assert entry.slope_n - 0.01 <= slope <= entry.slope_n + 0.13
+
+
+def test_a_bound_is_charged_only_for_the_measures_that_it_calls():
+    calling = {name: {x.__name__ for x in measures_of(each.function)} for name, each in all_bounds().items()}
+    assert {name: found for name, found in calling.items() if found} == {
+        "linearised_gap": {"about_zero"},
+        "anchored_gap": {"about_a_half"},
+        "anchored_excess": {"about_a_half", "at_the_minimiser"},
+        "smoothed_gap": {"losses_and_highest"},
+        **{f"leave_one_out{kind}": {"left_out"} for kind in ("", "_curved", "_estimate")},
+        **{f"leave_one_out_crf_{kind}": {"left_out_means"} for kind in ("risk", "hamming")},
+    }

@@ -1,6 +1,7 @@
 """Measures: costly statistics of a model and its training sample, worked out once for each run."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from boundlab.errors import InputError, NotApplicable
-from boundlab.facts.run import Run
+from boundlab.facts.run import DERIVED, Run
 from boundlab.learners.seeding import seeded
 
 
@@ -52,11 +53,23 @@ def measure(function: Any = None, /, *, seconds: float | Callable[..., float] | 
 
 
 def measures_of(function: Callable[..., Any]) -> list[Any]:
-    """The measures that a bound may call. For a built-in one, those are the measures of its module."""
+    """The measures that a bound may call."""
     from boundlab.tracking.fingerprint import reached
 
-    near = function.__globals__.values() if function.__module__.startswith("boundlab.") else reached(function)
+    near = _named_by(function) if function.__module__.startswith("boundlab.") else reached(function)
     return [each for each in near if isinstance(each, FunctionType) and hasattr(each, "measure_seconds")]
+
+
+def _named_by(function: Callable[..., Any]) -> list[Any]:
+    """A built-in function, and those of `bounds` that it names at any depth, also as a fact of the run."""
+    found = [function]
+    for each in found:
+        own = inspect.unwrap(each)
+        for named in (DERIVED.get(name) or own.__globals__.get(name) for name in own.__code__.co_names):
+            ours = isinstance(named, FunctionType) and named.__module__.startswith("boundlab.bounds.")
+            if ours and named not in found:
+                found.append(named)
+    return found
 
 
 def _recalled(
