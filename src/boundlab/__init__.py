@@ -28,6 +28,7 @@ _HOMES = {
     "stress": "counterexamples.hunt",
     "compare": "elsewhere.comparing",
     "run": "notebook.running",
+    "SNAKEFILE": "study.launch",
     "Results": "notebook.results",
     "kl_inverse": "kl",
     "ClassFacts": "facts.complexity",

@@ -73,7 +73,8 @@ def test_a_built_wheel_runs_a_new_study(clone, elsewhere, tmp_path):
 
 def test_every_library_that_is_imported_is_declared():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-    declared = {re.match(r"[\w.-]+", line)[0].lower() for line in project["dependencies"]}
+    required = project["dependencies"] + project["optional-dependencies"]["torch"]
+    declared = {re.match(r"[\w.-]+", line)[0].lower() for line in required}
     imported = set()
     for file in (REPOSITORY / "src").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
@@ -81,4 +82,6 @@ def test_every_library_that_is_imported_is_declared():
                 imported.add(getattr(node, "module", None) or node.names[0].name)
     libraries = {name.partition(".")[0] for name in imported} - {"boundlab", *sys.stdlib_module_names}
     providers = packages_distributions()
-    assert [name for name in libraries if not declared & {each.lower() for each in providers[name]}] == []
+    assert [
+        name for name in libraries if not declared & {each.lower() for each in providers.get(name, [name])}
+    ] == []

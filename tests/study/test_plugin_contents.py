@@ -77,7 +77,7 @@ experiments:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch, own_definitions):
-    for module, registry in [(generators, "_GENERATORS"), (losses, "_LOSSES")]:
+    for module, registry in [(generators, "_GENERATORS"), (losses, "_LOSSES"), (losses, "_USERS")]:
         monkeypatch.setattr(module, registry, dict(getattr(module, registry)))
     monkeypatch.setattr(sys, "path", [*sys.path])
     for name, text in FILES.items():
@@ -181,9 +181,10 @@ def steep(scores, labels, gradient):
     gradient[labels[0]] = -3.0 * (scores[labels[0]] < 0)
     return max(-3.0 * scores[labels[0]], 0.0)
 """)
+    replace_in(folder / "study.yaml", "learner: centroids", "loss: softmax")
     study = open_study(folder / "study.yaml")
     assert check_losses(study, make_plan(study)) == [], "a loss that no model uses does no harm"
-    replace_in(folder / "study.yaml", "learner: centroids", "loss: steep")
+    replace_in(folder / "study.yaml", "loss: softmax", "loss: steep")
     study = open_study(folder / "study.yaml")
     with pytest.raises(InputError, match="lipschitz is stated as 1, but is at least 3"):
         check_losses(study, make_plan(study))

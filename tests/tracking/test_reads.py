@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -100,3 +101,10 @@ def test_what_a_library_reads_as_it_is_imported_is_no_input(tmp_path):
     )
     assert done.stdout.split() == ["k.txt"], done.stderr
     assert list((tmp_path / "new").glob("fontlist*"))
+
+
+def test_source_that_is_only_shown_in_a_warning_is_no_input(tmp_path):
+    (file := tmp_path / "own.py").write_text("x = 1\n")
+    with reads.recording(tmp_path) as read:
+        assert "x = 1" in warnings.formatwarning("careful", UserWarning, str(file), 1)
+    assert not read

@@ -72,7 +72,8 @@ def tabular(table: Table) -> str:
 def _ems(text: str) -> float:
     """No less than the width in Computer Modern, but for text that is mostly capitals."""
     return sum(
-        0.3 if letter in ".,il " else 0.8 if letter in "×−mw" or letter.isupper() else 0.52 for letter in text
+        0.3 if letter in ".,il " else 0.8 if letter in "×−mw&<>%#" or letter.isupper() else 0.52
+        for letter in text
     )
 
 

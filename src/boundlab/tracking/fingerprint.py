@@ -142,7 +142,12 @@ def _members(namespace: Any) -> list[Any]:
 
 def _function(function: FunctionType) -> list[Any]:
     code = function.__code__
-    bound = [function.__defaults__, function.__kwdefaults__, _members(vars(function))]
+    attributes = vars(function)
+    if is_library_file(
+        code.co_filename
+    ):  # other libraries leave private marks on it, as torch does on `enum`'s
+        attributes = {name: each for name, each in attributes.items() if not re.match("_[^_]", name)}
+    bound = [function.__defaults__, function.__kwdefaults__, _members(attributes)]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that was never set
             bound.append(cell.cell_contents)

@@ -153,7 +153,8 @@ def _is_input(file: str, root: Path) -> bool:
 def _by_user(caller: FrameType, listing: bool) -> bool:
     """Whether users' code stands between the recording and this event. Another thread may be working for it.
 
-    What a library reads while it is being imported, such as a cache of fonts, is its own business.
+    What a library reads while it is being imported, such as a cache of fonts, is its own business. So is the
+    source that `linecache` reads for a warning or for numba, which would otherwise tie a job to a whole plug-in.
     """
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame is not caller:
@@ -161,8 +162,9 @@ def _by_user(caller: FrameType, listing: bool) -> bool:
         if not is_library_file(file):
             return True
         importing = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
-        searching = listing and "importlib" in file
-        if importing or searching or (file.endswith("shutil.py") and "rmtree" in frame.f_code.co_name):
+        searching = "importlib" in file and (listing or "metadata" in file)
+        tidying = file.endswith("shutil.py") and "rmtree" in frame.f_code.co_name
+        if importing or searching or tidying or frame.f_globals.get("__name__") == "linecache":
             return False
         frame = frame.f_back
     return frame is None
