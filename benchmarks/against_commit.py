@@ -1,8 +1,10 @@
 """The README's first command, here and at another commit: python -m benchmarks.against_commit COMMIT.
 
-Each is unpacked and installed apart. This commit also runs the other's default study, so that like meets like.
+Both run in this environment, with any library added that only the other needs.
+This commit also runs the other's default study, so that like meets like.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -12,15 +14,19 @@ from pathlib import Path
 from benchmarks.processes import CONFIGS, measured
 from benchmarks.timing import table
 
-COMMAND = ["./run", "snakemake", "--cores", "2"]
+COMMAND = [sys.executable, "-m", "snakemake", "--cores", "2"]
+
+
+def locked(folder: Path) -> dict[str, str]:
+    return dict(re.findall(r"^([\w.-]+)==(\S+)", (folder / "requirements.lock").read_text(), re.MULTILINE))
 
 
 def from_nothing(folder: Path) -> float:
-    """The seconds of a second run, when the environment is built and the kernels are compiled."""
+    """The seconds of a second run, when the kernels are compiled."""
     for _ in range(2):
         for made in ("work", "results", ".snakemake"):
             shutil.rmtree(folder / made, ignore_errors=True)
-        seconds = measured(COMMAND, folder).seconds
+        seconds = measured(COMMAND, folder, PYTHONPATH=str(folder / "src")).seconds
     return seconds
 
 
@@ -30,6 +36,11 @@ def main(commit: str) -> None:
         for folder, name in ((other, commit), (here, "HEAD")):
             subprocess.run(["git", "clone", "-q", CONFIGS.parent, folder], check=True)
             subprocess.run(["git", "checkout", "-q", name], cwd=folder, check=True)
+        if only := [
+            f"{name}=={version}" for name, version in locked(other).items() if name not in locked(here)
+        ]:
+            install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", other / "src"]
+            subprocess.run([*install, *only], check=True, capture_output=True)
         seconds = {f"{commit}, its default study": from_nothing(other), "HEAD, its own": from_nothing(here)}
         shutil.copy(other / "config/config.yaml", here / "config")
         seconds[f"HEAD, that of {commit}"] = from_nothing(here)
