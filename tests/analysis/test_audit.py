@@ -121,6 +121,7 @@ def test_a_mean_that_cannot_be_tested_is_counted_as_such(row):
     assert (summary.verdict, summary.untested) == ("never tested", tables["bounds"]["untested"][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [{}, MEAN, {"holds": "expectation", "floor": 0.0}])
 def test_headroom_is_the_factor_at_which_a_bound_is_first_caught(kind):
     rng = np.random.default_rng(3)

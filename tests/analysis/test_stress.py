@@ -64,6 +64,7 @@ def tables():
     return finish({"bounds": rows}, {"config": {"delta": config.delta}, "swept": {"minimisers": {"n": "n"}}})
 
 
+@pytest.mark.slow
 def test_exactly_the_planted_bounds_are_refuted(tables):
     summary = verdicts(tables)
     refuted = summary[summary["verdict"] == "refuted"]

@@ -63,6 +63,7 @@ def test_the_limit_on_a_mean_misses_at_most_delta_for_every_law_on_three_points(
     assert n < 40 or worst > delta / 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", LOSSES, ids=str)
 def test_the_limits_over_all_inputs_hold_on_many(named):
     loss, rng = make_loss(*named), np.random.default_rng(1)
@@ -125,6 +126,7 @@ def test_the_expansion_is_nearly_attained_by_weights_that_follow_the_sampling_er
     assert np.max(ratios, axis=0)[0] < 2.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [LOSSES[0], LOSSES[1], LOSSES[7]], ids=str)
 def test_every_limit_holds_on_a_known_population(named):
     """With δ = 1/2 each limit could fail half the time. None of these is tight enough to fail in a quarter."""

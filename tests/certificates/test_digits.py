@@ -25,6 +25,7 @@ def values(data, entry, samples, names):
     return [row["value"] for row in run_rows(runs, names)]
 
 
+@pytest.mark.slow
 def test_pac_bayes_certifies_nearly_as_little_as_holdout(digits):
     samples = [
         Sample(*np.split(np.random.default_rng(seed).permutation(digits.n), [1200])) for seed in range(2)

@@ -58,6 +58,7 @@ def test_rate_ignores_storage_and_blocks(task, error, monkeypatch):
     assert held_out(task, error, sparse.csr_array)[0].rate(U, 0.75) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("c", [2, 10, 1000, 100_000])
 @pytest.mark.parametrize("lead", [-20, -3, 0, 2.6, 4.3, 9, 40])
 def test_quadrature_is_within_its_allowance_when_all_rivals_tie(c, lead):

@@ -56,6 +56,7 @@ def test_more_outputs_than_one_product_takes(norm, p):
     assert found.estimate == pytest.approx(plain, abs=5 * found.stderr + 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("norm", "p", "reference"),
     [

@@ -60,6 +60,7 @@ def test_each_label_of_the_multilabel_family_is_linearly_separable(c, d, relevan
         assert linprog(np.zeros(d), -signs[:, None] * data.X, -np.ones(150), bounds=(None, None)).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["synthetic_multiclass", "synthetic_multilabel", "random_labels"])
 def test_a_million_rows_of_100_000_classes_need_little_more_than_their_features(name):
     tracemalloc.start()

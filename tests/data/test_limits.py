@@ -33,6 +33,7 @@ def archive_that_claims(shape):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_input_past_a_limit_is_refused_under_a_2_gb_cap(write, monkeypatch):
     cases = {

@@ -56,6 +56,7 @@ def facts(path, test=None):
     return summarise(boundlab.load(path, test=test))
 
 
+@pytest.mark.slow
 def test_every_data_set_has_its_recorded_shape_and_statistics(public_files):
     with (public_files / "data/MANIFEST.tsv").open() as manifest:
         rows = [row for row in csv.DictReader(manifest, delimiter="\t") if row["n"]]
@@ -119,6 +120,7 @@ def test_label_files_given_by_name(public_files, write):
     assert (data.c, np.flatnonzero(dense(data.y)).tolist()) == (364, [2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "folder"),
     [

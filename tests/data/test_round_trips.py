@@ -96,6 +96,7 @@ def random_vectors(seed, multilabel):
     return X, np.vstack([np.ones(c, int), rng.random((n - 1, c)) < 0.3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "writer", [libsvm, extreme, dense_arff, sparse_arff, comma_table, tab_table, european_table]
 )

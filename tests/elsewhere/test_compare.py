@@ -106,6 +106,7 @@ def test_what_cannot_be_a_table_of_runs_is_refused(frame, message):
         boundlab.compare(frame, [claim(lambda run: 1.0)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"index": True}, {"sep": ";", "lineterminator": "\r\n"}, {"sep": "\t", "encoding": "utf-8-sig"}],

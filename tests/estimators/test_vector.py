@@ -19,6 +19,7 @@ X = normalize(RAW)
 LABELS = np.column_stack([Y % 2 == 0, Y > 4, Y == 3]).astype(int)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         VectorClassifier(),

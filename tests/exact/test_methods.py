@@ -36,6 +36,7 @@ def without_the_general_method(monkeypatch, *arguments):
         return minimise(*arguments)
 
 
+@pytest.mark.slow
 @every_storage
 @pytest.mark.parametrize("loss", PIECEWISE, ids=label)
 def test_dual_ascent_alone_reaches_the_same_minimum(loss, form, monkeypatch):
@@ -84,6 +85,7 @@ def test_more_pieces_than_there_is_room_for_pass_to_the_general_method(monkeypat
     assert solution.objective == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.slow
 @every_storage
 @pytest.mark.parametrize("tolerance", [1e-6, None])
 @pytest.mark.parametrize("loss", SMOOTH, ids=label)

@@ -122,6 +122,7 @@ def own_hinge():
     del registry._LOSSES["exact_own_hinge"], registry._USERS["exact_own_hinge"]
 
 
+@pytest.mark.slow
 @every_penalty
 @pytest.mark.parametrize("cuts", [4, 32])
 def test_a_users_loss_with_kinks_is_certified(own_hinge, penalty, cuts, monkeypatch):

@@ -22,6 +22,7 @@ def fit(X, y, c, task="regression", intercept=True):
     return objective.features(X), solution
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("unit", [1e-8, 1, 1e6])

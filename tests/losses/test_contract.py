@@ -21,6 +21,7 @@ def own_registry(monkeypatch):
     monkeypatch.setattr(registry, "_USERS", dict(registry._USERS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", registry.loss_names())
 def test_every_registered_loss_keeps_its_contract(name):
     assert name in BUILT_IN
@@ -42,6 +43,7 @@ def test_a_kink_that_is_declared_smooth_is_caught():
     assert "smoothness is stated as 50" in problem
 
 
+@pytest.mark.slow
 def test_planted_faults_in_a_users_loss_are_caught():
     @boundlab.loss(**CONSTANTS)
     def planted(scores, labels, gradient, k):
@@ -81,6 +83,7 @@ def test_the_loss_in_the_manual_passes_and_trains(request):
     assert W.argmax(axis=1).tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_users_regression_loss_may_take_the_name_squared():
     @boundlab.loss(task="regression", lipschitz=np.inf, lipschitz_2=np.inf, at_zero=np.inf, smoothness=2)
     def squared(scores, labels, gradient):

@@ -71,6 +71,7 @@ def test_a_built_wheel_runs_a_new_study(clone, elsewhere, tmp_path):
     assert "my_bound" in (tmp_path / "my study/results/mine/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_every_library_that_is_imported_is_declared():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     required = project["dependencies"] + project["optional-dependencies"]["torch"]

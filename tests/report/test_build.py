@@ -55,6 +55,7 @@ def test_the_releases_results_redraw_with_all_their_names_and_numbers(tmp_path):
     assert {key: new.get(key) for key in old} == old
 
 
+@pytest.mark.slow
 def test_file_names_are_plain_and_stay_in_the_folder(built):
     assert [path.name for path in built.parent.iterdir()] == ["results"]
     assert all(re.fullmatch(r"[a-z0-9][a-z0-9_-]*(\.[a-z]+)*", path.name) for path in built.rglob("*"))

@@ -178,6 +178,7 @@ def test_bad_values_are_refused(entry):
         VectorLearner.model_validate(entry)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "d", "c", "nonzeros", "dtype", "entry"),
     [

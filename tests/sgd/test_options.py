@@ -60,6 +60,7 @@ def plain_descent(objective, schedule, X, y, c, passes, seed):
     return np.mean(iterates, axis=0) if schedule.average else iterates[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("schedule", SCHEDULES, ids=range(len(SCHEDULES)))
 @pytest.mark.parametrize("name", OBJECTIVES)
@@ -104,6 +105,7 @@ def test_momentum_that_overflows_gives_blank_weights(penalty):
     assert np.isnan(W).all() and np.isnan(objective.optimisation_error(X, y, W, rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_the_optimisation_error_covers_the_distance_to_the_minimum(name):
     objective, rows, passes = OBJECTIVES[name], np.arange(60) % 50, [0.2, 3, 50]

@@ -13,6 +13,7 @@ from tests.structured.enumeration import Outputs, random_data
 WORDS = np.array(["B-NP", "I-NP", "O"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["sequence", "tree", "graph"])
 def test_lists_and_loaded_data_give_the_model_that_enumeration_describes(task):
     data = random_data(task, [1, 2, 3, 4, 4])
@@ -116,6 +117,7 @@ def test_ocr_reaches_the_published_accuracy(public_files):
     assert accuracy(data, order=0) < 0.74
 
 
+@pytest.mark.slow
 def test_conll_2000_reaches_the_published_accuracy(public_files):
     folder = public_files / "data/structured/conll2000"
     data = boundlab.load(folder / "train.txt.gz", test=folder / "test.txt.gz", templates="crfsuite")

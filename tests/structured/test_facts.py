@@ -101,6 +101,7 @@ def test_sizes_are_those_of_the_written_out_factors(trained):
     assert outcome.run.weight_norm <= outcome.run.radius
 
 
+@pytest.mark.slow
 def test_stated_constants_hold_across_the_ball():
     data = random_data("sequence", [1, 2, 1, 2, 2, 2], c=2, d=1)
     learner = StructuredLearner(loss="hinge", penalty="l2_ball", radius=2.0, rho=0.5)

@@ -78,6 +78,7 @@ def test_multiplicative_decoding_and_leads(scored, margin):
         assert lead == pytest.approx(expected, abs=tolerance)
 
 
+@pytest.mark.slow
 def test_marginals(scored):
     examples, scores, outputs, tolerance = scored
     found, expected_features, nodes = scores.marginals(), 0, []

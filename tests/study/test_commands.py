@@ -40,6 +40,7 @@ def test_a_bad_file_gets_one_line(tmp_path):
     assert "own.svm, line 2" in line
 
 
+@pytest.mark.slow
 def test_bounds_lists_a_plug_ins_bound_beside_ours(tmp_path):
     (tmp_path / "own.py").write_text(PLUGIN)
     listed = {
@@ -50,6 +51,7 @@ def test_bounds_lists_a_plug_ins_bound_beside_ours(tmp_path):
     assert any(entry["built_in"] for entry in listed.values())
 
 
+@pytest.mark.slow
 def test_check_passes_a_sound_loss_and_fails_a_wrong_gradient(tmp_path):
     (tmp_path / "own.py").write_text(PLUGIN)
     assert "loss own_hinge: passed" in call("boundlab", "check", tmp_path / "own.py")

@@ -94,6 +94,7 @@ def build(folder):
     return in_process(folder / "study.yaml", until="bounds")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "first"),
     [
