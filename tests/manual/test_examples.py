@@ -17,13 +17,14 @@ from tests.pipeline.studies import in_process
 write_study(Path.cwd())
 in_process(Path("study.yaml").resolve())
 """
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # as in every job
 IMPORTS = {"PYTHONPATH": ":".join(filter(None, [ENVIRONMENT.get("PYTHONPATH"), str(REPOSITORY)]))}
 
 
 @pytest.fixture(scope="module")
 def starter(tmp_path_factory):
     folder = tmp_path_factory.mktemp("starter")
-    call(sys.executable, "-c", STARTER, cwd=folder, env=IMPORTS)
+    call(sys.executable, "-c", STARTER, cwd=folder, env=IMPORTS | ONE_THREAD)
     return folder
 
 
