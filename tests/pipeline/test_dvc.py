@@ -110,6 +110,7 @@ def test_the_template_is_no_stage_of_the_repository():
 
 @pytest.mark.parametrize(("n", "gap"), [(100, 0.188), (300, 0.064), (1000, 0.019)])
 def test_the_committed_gaps_agree_with_a_separate_implementation(n, gap):
+    """Its gaps are those of five passes of SGD, which end close to the minimiser."""
     rows = pd.read_csv(REPOSITORY / "reference/default/bounds.csv")
-    row = rows.query(f"experiment == 'sizes' and n == {n} and bound == 'stability_sgd_gap'").iloc[0]
+    row = rows.query(f"experiment == 'sizes' and n == {n} and bound == 'stability_gap'").iloc[0]
     assert abs(row["observed"] - gap) < 3 * row["observed_std"] * (1 / 50 + 1 / 400) ** 0.5

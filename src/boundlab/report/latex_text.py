@@ -40,9 +40,10 @@ _MATHS = {
     },
 }
 _SYMBOLS = {
-    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{letter: f"\\{letter}" for letter in "&%#_{}"},
     **{letter: f"\\ensuremath{{\\{name}}}" for letter, name in _MATHS.items()},
     **{letter: f"{{{letter}}}" for letter in "[]*`"},
+    "$": r"\ensuremath{\mathdollar}",  # LaTeX's own is a Type 3 bitmap unless cm-super is installed
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", '"': r"\texttt{\char34}", "|": r"\textbar{}"},
     **{
         "<": r"\textless{}",
