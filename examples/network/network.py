@@ -54,9 +54,7 @@ def spectral_margin(run, rho):
     return ramp + 8 / run.n + size / (rho * run.n**0.5) + 3 * math.sqrt(math.log(2 / delta) / (2 * run.n))
 
 
-@boundlab.bound(
-    target="gap", status="estimate", holds="expectation", label="Distance from start", assumptions="none"
-)
+@boundlab.bound(target="gap", status="estimate", label="Distance from start")
 def distance_from_start(run):
     """gap ≈ ‖w − w₀‖/√n"""
     return np.linalg.norm(layer_norms(run)[2]) / run.n**0.5

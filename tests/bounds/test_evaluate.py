@@ -153,11 +153,18 @@ def test_a_fault_names_the_bound():
         ({"slope_n": "fast"}, "slope_n must be a number"),
         ({"target": "excess", "metric": "ramp"}, "metric needs"),
         ({"trivial": 1.0}, "trivial must be a function"),
+        ({"holds": None}, "it must declare `holds`"),
+        ({"assumptions": None}, "it must declare `assumptions`"),
     ],
 )
 def test_a_wrong_declaration_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         boundlab.bound(**CLAIM | changes)(lambda run: 1.0)
+
+
+def test_an_estimate_needs_only_a_target_and_a_status():
+    row = row_of(lambda run: 0.25, [(facts(), observed())], status="estimate", holds=None, assumptions=None)
+    assert (row["status"], row["value"]) == ("estimate", 0.25)
 
 
 def test_an_unknown_name_is_refused():

@@ -35,8 +35,8 @@ def bound(
     *,
     target: str,
     status: str,
-    holds: str,
-    assumptions: str | Sequence[str],
+    holds: str | None = None,
+    assumptions: str | Sequence[str] | None = None,
     name: str | None = None,
     label: str | None = None,
     formula: str = "",
@@ -61,8 +61,9 @@ def bound(
     Args:
         target: gap, excess, risk, error, optimisation or complexity.
         status: proved, cited or conjecture, which claim an inequality; or rate or estimate, which do not.
-        holds: probability (at least 1 − `run.delta`) or expectation.
-        assumptions: what the bound assumes, in words. Check them in the function with `require`.
+        holds: probability (at least 1 − `run.delta`) or expectation. A rate or an estimate may leave it out.
+        assumptions: what the bound assumes, in words. Check them in the function with `require`. A rate or an
+            estimate may leave them out.
         name: the name in configs and tables; by default the function's.
         label: a short name for legends; by default `name`.
         formula: the bound in plain text; by default the first line of the function's docstring.
@@ -89,6 +90,9 @@ def bound(
         called = function.__name__ if name is None else name
         if not (isinstance(called, str) and re.fullmatch(r"\w[\w.-]*", called)):
             raise InputError(f"bound {called!r}: name must be made of letters, digits, '_', '.' and '-'")
+        for key, given in (("holds", holds), ("assumptions", assumptions)):
+            if given is None and status in CLAIMS:
+                raise InputError(f"bound {called}: with the status {status}, it must declare `{key}`")
         built_in = function.__module__.startswith("boundlab.")
         entry = Bound(
             function=function,
@@ -96,8 +100,8 @@ def bound(
             label=str(label or called),
             target=target,
             status=status,
-            holds=holds,
-            assumptions="; ".join(map(str, _listed(assumptions))),
+            holds="expectation" if holds is None else holds,
+            assumptions="; ".join(map(str, _listed(assumptions or ()))),
             formula=str(formula or (inspect.getdoc(function) or "").partition("\n")[0]),
             source=str(source),
             page=page,
