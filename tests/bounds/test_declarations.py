@@ -9,7 +9,7 @@ import pytest
 from latex2mathml.converter import convert
 
 from boundlab.bounds.measures import measures_of
-from boundlab.bounds.registry import NotApplicable, all_bounds, bound_of
+from boundlab.bounds.registry import NotApplicable, all_bounds, bound_of, selected
 from boundlab.bounds.symbols import OURS, typeset
 from tests.bounds.records import chain_facts, facts, sgd_facts
 
@@ -69,6 +69,7 @@ def test_the_table_of_the_papers_has_every_result_and_every_bound_that_is_named_
 )
 def test_a_renamed_bound_answers_to_its_old_name(old, new):
     assert bound_of(old) is BUILT_IN[new]
+    assert selected([old]) == [BUILT_IN[new]]
 
 
 def test_no_two_bounds_share_a_label():

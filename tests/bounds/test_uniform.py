@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from boundlab.bounds.registry import NotApplicable, selected
+from boundlab.bounds.registry import NotApplicable
 from boundlab.bounds.union import RADIUS_GRID, paid_radius
 from boundlab.chaining_factors import gamma_gauss
 from boundlab.facts.run import MARGIN_GRID
@@ -224,15 +224,3 @@ def test_theorem_2_is_no_less_than_the_margin_bound_summed_over_its_levels(loss,
 
     expected = min(map(summed, (0.5, 0.75, 0.9)))
     assert np.mean(roots**2) < expected <= value(f"li_liu_theorem_2_{loss}", run) < 2 * expected
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("li_liu_theorem_2", "mcallester_margin"),
-        ("li_liu_theorem_2_multiclass", "mcallester_margin_multiclass"),
-        ("li_liu_corollary_3_2", "covering_excess"),
-    ],
-)
-def test_a_renamed_bound_answers_to_its_old_name(old, new):
-    assert [entry.name for entry in selected([old])] == [new]

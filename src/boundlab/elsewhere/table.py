@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from boundlab.data.readers.labels import NO_NUMBER
 from boundlab.errors import InputError, unknown
 
 _REQUIRED = ("n", "train_error", "test_error")
-_MISSING = ("", "na", "n/a", "nan", "null", "none")
 _SHARE = "a share from 0 to 1 (divide a percentage by 100; for regression add a column `task` that says so)"
 _TRUTHS = {"true": True, "false": False}
 
@@ -90,7 +90,7 @@ def _read(path: Path) -> tuple[pd.DataFrame, Callable[[int], str]]:
 def _parsed(cells: list[Any]) -> pd.Series:
     """Numbers or truth values if every cell is one or is missing, and otherwise text."""
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
-    said = [None if text.lower() in _MISSING else text for text in texts]
+    said = [None if text.lower() in NO_NUMBER else text for text in texts]
     with suppress(ValueError):
         return pd.Series([np.nan if text is None else _number(text) for text in said])
     with suppress(KeyError):
