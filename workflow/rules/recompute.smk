@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from boundlab.study import warm
-from boundlab.study.job import STEPS
+from boundlab.study import warm_server
 
-warm.start(STEPS, Path.cwd())
+warm_server.use(Path.cwd())
 
 
 include: "common.smk"

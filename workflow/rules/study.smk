@@ -6,8 +6,8 @@ from pathlib import Path
 from snakemake.common.configfile import load_configfile
 from snakemake.sourcecache import LocalSourceFile
 
-from boundlab.study import warm
-from boundlab.study.job import STEPS, collect_less_garbage
+from boundlab.study import warm_server
+from boundlab.study.job import collect_less_garbage
 from boundlab.study.launch import PIPELINE, STUDY_VARIABLE, root_of
 from boundlab.study.results import TABLE_FILES
 
@@ -48,10 +48,11 @@ if workflow.is_main_process:
     collect_less_garbage()
     # Only a cluster's executor has a limit on submitted jobs, and a dry run keeps it.
     on_cluster = workflow.resource_settings.nodes is not None
-    get_ready = warm.start(() if on_cluster else STEPS, ROOT)
+    if not on_cluster:
+        warm_server.use(ROOT)
     from boundlab.study.workflow import Workflow
 
-    planned = Workflow(STUDY, OVERRIDES, ROOT, on_cluster, get_ready)
+    planned = Workflow(STUDY, OVERRIDES, ROOT, on_cluster)
     RESULTS = f"results/{planned.study.config.name}"
     if not on_cluster and "mem_mb" not in workflow.global_resources:
         workflow.register_resource("mem_mb", planned.megabytes)
@@ -62,6 +63,8 @@ if workflow.is_main_process:
 
 def plan_the_study(wildcards):
     executing = workflow.executor_plugin is not None and not workflow.dryrun
+    if executing and not on_cluster:  # the timer of this limit would hold up the end by a second
+        workflow.scheduling_settings.max_jobs_per_timespan = None
     return planned.inputs(executing, fetching=executing and "fetch" not in workflow.dag_settings.until)
 
 

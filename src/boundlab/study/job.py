@@ -156,7 +156,11 @@ def main(output: str) -> None:
     job = Job.read(output)
     sys.stdout = sys.stderr  # the job's log
     try:
-        return run(job)
+        run(job)
+        if not job.plugins:  # only users' code can leave a file open, and Python takes long to tidy up
+            sys.stderr.flush()
+            os._exit(0)
+        return
     except KeyboardInterrupt:
         sys.exit(130)
     except InputError as error:

@@ -14,6 +14,7 @@ from boundlab.study.job import WORK
 from boundlab.study.outbox import OUTBOX_VARIABLE, collect
 from boundlab.study.progress import Progress
 from boundlab.study.storage import SCRATCH_PREFIX
+from boundlab.study.warm_server import OFFER_VARIABLE, serving
 from boundlab.tracking.code import PACKAGE
 
 #: Names the study for the Snakefile. `--configfile` would have Snakemake's own YAML reader see it first.
@@ -26,6 +27,7 @@ PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.
 SNAKEFILE = str(PIPELINE / "Snakefile")
 SLURM_PROFILE = Path("workflow", "profiles", "slurm")
 _LOG_LINES_SHOWN = 12
+_SNAKEMAKE = "from boundlab.study.job import collect_less_garbage as less; less(); import snakemake.__main__"
 
 
 def root_of(file: Path) -> Path:
@@ -37,7 +39,7 @@ def root_of(file: Path) -> Path:
 def snakemake(snakefile: str, directory: Path, options: Sequence[str]) -> list[str]:
     """Every output is written whole or not at all, so a killed run needs neither unlocking nor repair."""
     return [
-        *(sys.executable, "-P", "-m", "snakemake"),
+        *(sys.executable, "-P", "-c", _SNAKEMAKE),
         *("--snakefile", str(PIPELINE / snakefile), "--directory", str(directory)),
         *("--quiet", "host", "reason", "--scheduler", "greedy"),
         *("--ignore-incomplete", "--rerun-incomplete", "--nolock"),
@@ -67,9 +69,12 @@ def run_study(
         output = None if verbose else stack.enter_context(log.open("ab"))
         start = output.tell() if output else 0
         variables = {STUDY_VARIABLE: file.resolve(), OUTBOX_VARIABLE: outbox, PARENT_VARIABLE: os.getpid()}
+        environment = _environment() | {name: str(value) for name, value in variables.items()}
+        if not options:  # those may send the jobs to a cluster
+            environment[OFFER_VARIABLE] = stack.enter_context(serving(root, environment))
         process = subprocess.Popen(
             snakemake("Snakefile", root, ["--cores", str(cores), *options]),
-            env=_environment() | {name: str(value) for name, value in variables.items()},
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -6,7 +6,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from boundlab.errors import InputError
 from boundlab.study import job as jobs
-from boundlab.study import outbox, slurm
+from boundlab.study import outbox, slurm, warm
 from boundlab.study.clean import plan_file, record_plan
 from boundlab.study.launch import PARENT_VARIABLE
 from boundlab.study.outputs import discard_stale, no_older_than
@@ -34,18 +34,10 @@ _SECONDS_TO_DIE = 2  # for an earlier run that has just been killed
 class Workflow:
     """One call of Snakemake on one study. Anything wrong ends the process with one message."""
 
-    def __init__(
-        self,
-        file: Path,
-        overrides: Mapping[str, Any],
-        root: Path,
-        on_cluster: bool,
-        get_ready: Callable[[Iterable[str]], None],
-    ) -> None:
-        """`get_ready` is told which steps have jobs to run."""
+    def __init__(self, file: Path, overrides: Mapping[str, Any], root: Path, on_cluster: bool) -> None:
         if parent := os.environ.pop(PARENT_VARIABLE, None):
             threading.Thread(target=_die_with, args=[int(parent)], daemon=True).start()
-        self._on_cluster, self._get_ready = on_cluster, get_ready
+        self._on_cluster = on_cluster
         self._inputs: list[str] = []
         self.megabytes = CLUSTER_MEGABYTES if on_cluster else psutil.virtual_memory().total // 10**6
         with _one_message():
@@ -116,7 +108,7 @@ class Workflow:
             record_plan(self.study, [*plan.jobs, *plan.parsed, *checked])
         waiting = [] if self._current else waiting_jobs(plan, root)
         _say(summary(plan, waiting) if waiting else f"results/{self.study.config.name} is up to date.")
-        self._get_ready({job.step for job in waiting})
+        warm.get_ready(dict.fromkeys(job.step for job in reversed(waiting)))
         outbox.post("jobs", {job.output: job.seconds for job in waiting})
         return [*([plan.fetch.output] if plan.fetch else self.publish.inputs), self._request()]
 
