@@ -118,6 +118,14 @@ def test_a_file_gives_what_its_frame_gives(tmp_path, options):
     pd.testing.assert_frame_equal(found, expected)
 
 
+def test_a_row_of_means_is_not_taken_for_a_run(tmp_path):
+    (tmp_path / "runs.csv").write_text(
+        "seed,n,train_error,test_error\n1,50,0,0.2\n2,50,0,0.4\nMean,50,0,0.3\n"
+    )
+    with pytest.raises(InputError, match="line 4: the last row looks like a summary"):
+        boundlab.compare(tmp_path / "runs.csv", [claim(lambda run: 1.0)])
+
+
 @pytest.mark.slow
 def test_the_command_agrees_with_the_study_whose_runs_it_is_given(tmp_path):
     experiment = {"datasets": "d", "models": "m", "sampling": "population", "sweep": {"n": [50, 200]}}

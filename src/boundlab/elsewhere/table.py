@@ -30,7 +30,7 @@ def checked_runs(given: Any) -> pd.DataFrame:
         blank = frame[name].isna() & (name != "n")
         if len(wrong := np.flatnonzero(~valid(found) & ~blank)):
             held = frame[name].tolist()[wrong[0]]
-            hint = "; write decimals with a point" * ("," in str(held))
+            hint = "; write decimals with a point, and thousands with no comma" * ("," in str(held))
             raise InputError(
                 f"{place(wrong[0])}: {name} is {'blank' if pd.isna(held) else repr(held)}, but must be {what}{hint}"
             )
@@ -79,10 +79,12 @@ def _given(given: Any) -> tuple[pd.DataFrame, Callable[[int], str]]:
 def _read(path: Path) -> tuple[pd.DataFrame, Callable[[int], str]]:
     from boundlab.data.options import ReadOptions
     from boundlab.data.readers.tables import delimited
+    from boundlab.data.readers.tables.cells import refuse_summary, spelled
     from boundlab.data.readers.text import check_file
 
     check_file(path)
     table = delimited.read([path], ReadOptions.model_validate({"labels": "test_error"}))
+    refuse_summary(table, spelled(table, 0))
     columns = zip(table.names, table.cells, strict=True)
     return pd.DataFrame({name: _parsed(cells.to_pylist()) for name, cells in columns if name}), table.place
 
