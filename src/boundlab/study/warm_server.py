@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -28,8 +28,14 @@ from boundlab.study.warm import SOCKETS_VARIABLE, STREAMS
 OFFER_VARIABLE = "BOUNDLAB_WARM_OFFER"
 _LIBRARIES = (
     *("numpy", "scipy.sparse", "scipy.special", "scipy.linalg", "pydantic.main", "pydantic.fields", "numba"),
-    *("pandas", "matplotlib.figure", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"),
-    *("jinja2", "latex2mathml.converter", "ruamel.yaml"),
+    "pandas",
+)
+#: These are imported only once a step that draws is asked for, which `verify` and a dry run never do.
+_DRAWING = (
+    "matplotlib.figure",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_pdf",
+    "jinja2",
 )
 #: Snakemake sets these for each job, and libraries read them as they are imported.
 _THREADS = ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
@@ -80,13 +86,12 @@ def _serve(listeners: dict[str, socket.socket]) -> None:
     """Fork one process for each step, when it is first asked for. Ends when standard input does."""
     folder = Path(os.environ[SOCKETS_VARIABLE])
     job.collect_less_garbage()
-    for library in _LIBRARIES:
-        import_module(library)
+    _load(_LIBRARIES)
     import_module("boundlab.study.compiling").say_when_compiling(folder / "compiling")
-    gc.freeze()
     (folder / _READY).touch()
     while sys.stdin not in (asked := select.select([sys.stdin, *listeners.values()], [], [])[0]):
         for step in [step for step, listener in listeners.items() if listener in asked]:
+            _load(_DRAWING if step in ("figures", "report") else ())
             with listeners.pop(step) as listener:
                 if os.fork() == 0:
                     for other in listeners.values():
@@ -99,8 +104,7 @@ def _serve(listeners: dict[str, socket.socket]) -> None:
 def _serve_step(step: str, listener: socket.socket) -> None:
     """Only what the step always imports is loaded, so a job's receipt still lists what else it needed."""
     job.step_code(step)
-    import_module(f"boundlab.study.steps.{step}")
-    gc.freeze()
+    _load([f"boundlab.study.steps.{step}"])
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
         with listener.accept()[0] as line:
             if os.fork() == 0:
@@ -109,6 +113,12 @@ def _serve_step(step: str, listener: socket.socket) -> None:
         with suppress(ChildProcessError):
             os.waitpid(-1, os.WNOHANG)
     _end_after_children()
+
+
+def _load(modules: Iterable[str]) -> None:
+    for module in modules:
+        import_module(module)
+    gc.freeze()
 
 
 def _end_after_children() -> NoReturn:
