@@ -21,6 +21,7 @@ ENVIRONMENT = os.environ | {
     },
 }
 ODD_NAME = "a_b & <i>50% $(touch x) {y}"
+AFTER_TRAINING = ("bounds", "figures", "publish", "report", "tables")
 PLUGIN = """
 import math
 

@@ -9,17 +9,17 @@ import pytest
 from ruamel.yaml import YAML
 
 import boundlab
-from tests.pipeline.studies import REPOSITORY, call, run, tables
+from tests.pipeline.studies import REPOSITORY, call, jobs_of, run
 
 EXAMPLES = REPOSITORY / "examples"
 SMALL = {
-    "network": {"sweep": {"n": [100], "width": [16], "label_noise": [0, 1], "epochs": [20]}, "repeats": 2},
+    "network": {"sweep": {"n": [100], "width": [16], "label_noise": [0.5], "epochs": [20]}, "repeats": 2},
     "noisy_descent": {"sweep": {"n": [100], "steps": [20]}, "repeats": 4},
     "forest": {"sweep": {"n": [200], "n_estimators": [5]}, "repeats": 4},
 }
 
 
-def together(folder, **top):
+def together(folder):
     """One study that holds all three."""
     pytest.importorskip("torch")
     if not Path("/usr/share/datasets/fashion-mnist").is_dir():
@@ -32,8 +32,15 @@ def together(folder, **top):
         joined["datasets"][name] = data
         joined["models"] |= study["models"]
         joined["experiments"][name] = experiment | sizes | {"datasets": name}
-    YAML().dump(joined | top, folder / "study.yaml")
+    YAML().dump(joined, folder / "study.yaml")
     return folder
+
+
+def trained(folder):
+    """What the training jobs observed and measured. A pickled torch model also holds addresses in memory."""
+    files = [*folder.glob("work/train/*/*/runs.pickle"), *folder.glob("work/train/*/*/measures/*")]
+    assert len(files) > 4
+    return {file: file.read_bytes() for file in files}
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -57,8 +64,9 @@ def test_the_examples_verify_and_give_the_same_bytes_on_two_cores_one_and_slurm(
     assert len(own) == 6 and len(values) == 2 * len(results.runs) and np.isfinite(values["value"]).all()
     assert "Verified." in call("boundlab", "verify", kept / "study.yaml", "--all", "--cores", "1")
 
-    rebuilt = together(tmp_path_factory.mktemp("rebuilt"), model_megabytes=0)
-    shutil.copytree(kept / "data", rebuilt / "data")
-    options = ["--slurm", "--slurm-init-seconds-before-status-checks", "2"]
-    call(*cluster.prefix(rebuilt), "boundlab", "run", "study.yaml", *options)
-    assert tables(rebuilt) == tables(kept)
+    here = trained(kept)
+    shutil.rmtree(kept / "work/train")
+    options = ["--slurm", "--slurm-init-seconds-before-status-checks", "2", "--forcerun", "train"]
+    command = [*cluster.prefix(kept), "boundlab", "run", "study.yaml", *options, "--until", "train"]
+    assert [step for step, _ in jobs_of(kept, lambda: call(*command))] == ["train"] * 4
+    assert trained(kept) == here

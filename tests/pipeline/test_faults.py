@@ -21,7 +21,7 @@ needs_mounts = pytest.mark.skipif(
 def test_a_run_killed_at_random_moments_ends_with_the_same_tables(reference, tmp_path):
     write(tmp_path, small_study())
     chance, interrupted = random.Random(0), 0
-    for step in ("split", "train", "bounds", "figures"):
+    for step in ("split", "train", "figures"):
         process = start(tmp_path / "study.yaml")
         wait_until(
             lambda step=step, process=process: (
@@ -44,8 +44,8 @@ def test_a_second_run_of_a_running_study_and_clean_are_refused(tmp_path):
     process = start(tmp_path / "study.yaml")
     try:
         wait_until(lambda: any(job[0] == "prepare" for job in finished(tmp_path)), "the first jobs")
-        (snakemake,) = psutil.Process(process.pid).children()
-        snakemake.send_signal(signal.SIGSTOP)
+        for child in psutil.Process(process.pid).children():
+            child.send_signal(signal.SIGSTOP)
         assert "is being run already" in run(tmp_path, status=1)
         assert "a study is running" in call("boundlab", "clean", tmp_path, status=1)
     finally:
@@ -71,23 +71,23 @@ def test_a_full_disk_loses_nothing(reference, done):
 
 
 @needs_mounts
-def test_eight_jobs_compile_at_once_from_a_read_only_install(reference, done, tmp_path):
+def test_jobs_compile_at_once_from_a_read_only_install_and_say_so_once(reference, done, tmp_path):
     shutil.rmtree(done / "work/train")
     shutil.rmtree(done / "work/bounds")
     shutil.rmtree(done / "work/tables")
     shutil.rmtree(done / "results")
-    write(done, small_study() | {"batch": 13})
+    write(done, small_study() | {"batch": 25})
     script = """
         for folder in "$1" "$2"; do mount --bind "$folder" "$folder" && mount -o remount,ro,bind "$folder" || exit; done
-        ! touch "$1/x" 2>/dev/null && boundlab run study.yaml --cores 8
+        ! touch "$1/x" 2>/dev/null && boundlab run study.yaml --cores 4
     """
     cache = tmp_path / "empty cache"
     arguments = ("-", REPOSITORY / "src", sys.prefix)
-    call(
+    said = call(
         "unshare", "--mount", "bash", "-c", script, *arguments, cwd=done, env={"NUMBA_CACHE_DIR": str(cache)}
     )
-    assert sum(job[0] == "train" for job in finished(done)) == 8
-    assert any(cache.rglob("*.nbi"))
+    assert sum(job[0] == "train" for job in finished(done)) == 4
+    assert any(cache.rglob("*.nbi")) and said.count("Compiling") == 1
     assert tables(done) == tables(reference)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import boundlab
 from tests.pipeline.studies import (
+    AFTER_TRAINING,
     ODD_NAME,
     REPOSITORY,
     call,
@@ -26,7 +27,7 @@ PROMISED = {
     "bounds": "model bound target status holds value observed vacuous violations repeats skipped",
     "complexity": "class estimate lower upper draws",
 }
-AFTER_TRAINING = [(step, "all") for step in ("bounds", "figures", "publish", "report", "tables")]
+CONCLUDING = [(step, "all") for step in AFTER_TRAINING]
 
 
 def read(folder, table):
@@ -84,28 +85,33 @@ def test_cores_and_batches_change_no_byte(reference, tmp_path):
     assert tables(tmp_path) == tables(reference)
 
 
-def test_editing_a_bound_retrains_nothing(done):
+def test_editing_a_bound_retrains_nothing_and_clean_removes_only_what_it_replaced(done):
     replace_in(done / "own.py", "SLACK = 3.0", "SLACK = 6.0")
-    assert jobs_of(done, lambda: run(done)) == AFTER_TRAINING
+    assert jobs_of(done, lambda: run(done)) == CONCLUDING
     assert read(done, "bounds")["value"].tolist() == pytest.approx([6 / np.sqrt(60)] * 2)
 
+    outside = {file: file.read_bytes() for part in ("data", "results") for file in (done / part).rglob("*.*")}
+    (done / "work/train/notes").mkdir()
+    before = finished(done)
+    assert "Would remove" in call("boundlab", "clean", done / "study.yaml", "--dry-run")
+    assert finished(done) == before
+    call("boundlab", "clean", cwd=done)
+    assert sorted(job[0] for job in before.keys() - finished(done).keys()) == sorted(
+        [*AFTER_TRAINING, "fetch"]
+    )
+    assert (done / "work/train/notes").exists()
+    assert all(file.read_bytes() == content for file, content in outside.items())
 
-def test_editing_a_loss_retrains_its_models_with_the_new_code(reference, done):
+
+def test_an_edited_loss_retrains_its_model_and_the_other_trains_only_its_new_repeats(reference, done):
     replace_in(done / "own.py", "shortfall = 1.0 -", "shortfall = 0.5 -")
-    assert jobs_of(done, lambda: run(done)) == sorted(
-        [*AFTER_TRAINING, ("checked", "all"), ("train", "0-50")]
-    )
-    before, after = (
-        read(folder, "runs").groupby("model")["train_objective"].mean() for folder in (reference, done)
-    )
-    assert after["logistic"] == before["logistic"]
-    assert after["own"] < 0.5 < before["own"]
-
-
-def test_more_repeats_train_only_the_new_ones(reference, done):
     write(done, small_study(repeats=60))
-    assert jobs_of(done, lambda: run(done)) == [*AFTER_TRAINING, ("train", "50-60"), ("train", "50-60")]
-    assert read(done, "runs").query("repeat < 50").reset_index(drop=True).equals(read(reference, "runs"))
+    assert jobs_of(done, lambda: run(done)) == sorted(
+        [*CONCLUDING, ("checked", "all"), ("train", "0-60"), ("train", "50-60")]
+    )
+    before, after = (dict(list(read(folder, "runs").groupby("model"))) for folder in (reference, done))
+    assert after["logistic"][:50].equals(before["logistic"])
+    assert after["own"]["train_objective"].mean() < 0.5 < before["own"]["train_objective"].mean()
 
 
 def test_lost_results_come_back_and_a_users_own_file_stays(reference, done):
@@ -128,27 +134,6 @@ def test_kept_weights_give_the_stored_population_objective(done):
         loss = np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(X)), data.y]
         assert row.test_objective == pytest.approx(loss.mean() + 0.005 * (weights**2).sum(), rel=1e-5)
         assert row.excess == pytest.approx(row.test_objective - 1.816569, abs=1e-5)
-
-
-def test_clean_removes_only_what_no_plan_needs(done):
-    replace_in(done / "own.py", "SLACK = 3.0", "SLACK = 6.0")
-    run(done, "--dry-run")
-    outside = {file: file.read_bytes() for part in ("data", "results") for file in (done / part).rglob("*.*")}
-    (done / "work/train/notes").mkdir()
-    before = finished(done)
-    assert "Would remove" in call("boundlab", "clean", done / "study.yaml", "--dry-run")
-    assert finished(done) == before
-    call("boundlab", "clean", cwd=done)
-    assert {job[0] for job in before.keys() - finished(done).keys()} == {
-        "bounds",
-        "tables",
-        "figures",
-        "report",
-        "publish",
-        "fetch",
-    }
-    assert (done / "work/train/notes").exists()
-    assert all(file.read_bytes() == content for file, content in outside.items())
 
 
 def test_figures_are_redrawn_from_the_tables_alone(reference, tmp_path):

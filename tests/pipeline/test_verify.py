@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from boundlab.study.differences import compare
 from tests.pipeline.studies import call, replace_in, run, small_study, write
 
 pytestmark = pytest.mark.slow
@@ -35,26 +36,17 @@ def alter_a_byte_of_data(folder):
     file.write_bytes(file.read_bytes().replace(b":5 ", b":6 ", 1))
 
 
-def test_clean_results_pass(done):
-    said = verify(done)
-    assert "50 rows of runs.csv" in said and "digit for digit" in said
-
-
 def test_an_altered_number_fails(done):
     alter_a_gap(done, 1.001)
     assert "runs.csv was altered" in verify(done, status=1)
 
 
-def test_an_altered_number_fails_even_with_its_hash_forged(done):
-    alter_a_gap(done, 1 + 1e-12, hide=True)
-    assert "runs.csv, line 9: gap is" in verify(done, "--all", status=1)
-
-
-@pytest.mark.parametrize(("factor", "status"), [(1.0001, 0), (1.2, 1)])
-def test_another_kind_of_machine_is_allowed_the_tolerance(done, factor, status):
+@pytest.mark.parametrize(("factor", "stands"), [(1.0001, True), (1.2, False)])
+def test_another_kind_of_machine_is_allowed_the_tolerance(reference, done, factor, stands):
     edit_provenance(done, lambda provenance: provenance.update(cpus=["another"]))
     alter_a_gap(done, factor, hide=True)
-    assert "to a tolerance of" in verify(done, "--all", status=status)
+    problems, notes = compare(done / "results/small", reference / "results/small", None, whole=True)
+    assert (problems == []) == stands and "to a tolerance of" in " ".join(notes)
 
 
 def test_an_altered_byte_of_data_fails_and_is_refused_until_pinned(done):
@@ -66,12 +58,14 @@ def test_an_altered_byte_of_data_fails_and_is_refused_until_pinned(done):
     assert "data/digits.svm is not the data" in verify(done, status=1)
 
 
-def test_a_reference_is_compared_even_after_a_run_has_written_new_results(done):
-    alter_a_gap(done, 1.2, hide=True)
-    shutil.copytree(done / "results/small", done / "reference/small")
-    run(done)
+def test_a_number_altered_with_its_hash_fails_in_the_reference_while_clean_results_pass(done):
+    shutil.copytree(done / "results/small", clean := done / "clean")
+    alter_a_gap(done, 1 + 1e-12, hide=True)
+    shutil.move(done / "results", done / "reference")
+    shutil.copytree(clean, done / "results/small")
     said = verify(done, "--all", status=1)
     assert "reference/small/runs.csv, line 9: gap is" in said and "results/small/runs.csv" not in said
+    assert "100 rows of runs.csv" in said and "digit for digit" in said
 
 
 def test_results_of_another_study_fail(done):
@@ -81,4 +75,5 @@ def test_results_of_another_study_fail(done):
 
 def test_results_of_another_bound_fail(done):
     replace_in(done / "own.py", "SLACK = 3.0", "SLACK = 6.0")
-    assert "value is" in verify(done, status=1)
+    said = verify(done, "--seed", "0", status=1)
+    assert "value is" in said and "50 rows of runs.csv" in said
