@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
@@ -22,6 +23,22 @@ def public_files():
     if not folder or not Path(folder, "data").is_dir():
         pytest.skip("BOUNDLAB_TEST_DATA does not name a folder of the public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """`made_once(name, fill)` is a folder that all workers share. The first to ask calls `fill(folder)`."""
+    base = tmp_path_factory.getbasetemp()
+
+    def folder_of(name, fill):
+        folder = (base if worker_id == "master" else base.parent) / name
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                folder.mkdir()
+                fill(folder)
+        return folder
+
+    return folder_of
 
 
 @pytest.fixture

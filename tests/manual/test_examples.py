@@ -22,10 +22,9 @@ IMPORTS = {"PYTHONPATH": ":".join(filter(None, [ENVIRONMENT.get("PYTHONPATH"), s
 
 
 @pytest.fixture(scope="module")
-def starter(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("starter")
-    call(sys.executable, "-c", STARTER, cwd=folder, env=IMPORTS | ONE_THREAD)
-    return folder
+def starter(made_once):
+    env = IMPORTS | ONE_THREAD
+    return made_once("starter", lambda folder: call(sys.executable, "-c", STARTER, cwd=folder, env=env))
 
 
 def run(page, folder, **how):

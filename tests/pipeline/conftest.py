@@ -3,22 +3,15 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from tests.pipeline.slurm_cluster import running_cluster, why_unavailable
 from tests.pipeline.studies import run, small_study, write
 
 
 @pytest.fixture(scope="session")
-def reference(tmp_path_factory, worker_id):
+def reference(made_once):
     """The small study after one undisturbed run, in a folder with a space and an accent. Leave it unchanged."""
-    base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "mon étude"
-    with FileLock(folder.with_suffix(".lock")):
-        if not (folder / "results").exists():
-            write(folder, small_study())
-            run(folder)
-    return folder
+    return made_once("mon étude", lambda folder: run(write(folder, small_study()).parent))
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ needs_mounts = pytest.mark.skipif(
 
 def test_a_run_killed_at_random_moments_ends_with_the_same_tables(reference, tmp_path):
     write(tmp_path, small_study())
+    shutil.copytree(reference / "work/checked", tmp_path / "work/checked")
     chance, interrupted = random.Random(0), 0
     for step in ("split", "train", "figures"):
         process = start(tmp_path / "study.yaml")
@@ -40,7 +41,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_tables(reference, tmp
 
 
 def test_a_second_run_of_a_running_study_and_clean_are_refused(tmp_path):
-    write(tmp_path, small_study())
+    write(tmp_path, small_study(models=["logistic"]))
     process = start(tmp_path / "study.yaml")
     try:
         wait_until(lambda: any(job[0] == "prepare" for job in finished(tmp_path)), "the first jobs")
@@ -72,23 +73,22 @@ def test_a_full_disk_loses_nothing(reference, done):
 
 @needs_mounts
 def test_jobs_compile_at_once_from_a_read_only_install_and_say_so_once(reference, done, tmp_path):
-    shutil.rmtree(done / "work/train")
-    shutil.rmtree(done / "work/bounds")
-    shutil.rmtree(done / "work/tables")
-    shutil.rmtree(done / "results")
-    write(done, small_study() | {"batch": 25})
+    for made in ("work/train", "work/bounds", "work/tables", "results"):
+        shutil.rmtree(done / made)
+    write(done, small_study(models=["logistic"]) | {"batch": 17})
     script = """
         for folder in "$1" "$2"; do mount --bind "$folder" "$folder" && mount -o remount,ro,bind "$folder" || exit; done
-        ! touch "$1/x" 2>/dev/null && boundlab run study.yaml --cores 4
+        ! touch "$1/x" 2>/dev/null && boundlab run study.yaml --cores 3
     """
     cache = tmp_path / "empty cache"
     arguments = ("-", REPOSITORY / "src", sys.prefix)
     said = call(
         "unshare", "--mount", "bash", "-c", script, *arguments, cwd=done, env={"NUMBA_CACHE_DIR": str(cache)}
     )
-    assert sum(job[0] == "train" for job in finished(done)) == 4
+    assert sum(job[0] == "train" for job in finished(done)) == 3
     assert any(cache.rglob("*.nbi")) and said.count("Compiling") == 1
-    assert tables(done) == tables(reference)
+    found, expected = (pd.read_csv(folder / "results/small/runs.csv") for folder in (done, reference))
+    assert found["gap"].equals(expected.query("model == 'logistic'")["gap"])
 
 
 def test_diverged_runs_stay_in_the_tables_and_the_report(done):

@@ -70,7 +70,8 @@ def test_a_second_call_runs_no_job_even_without_snakemakes_records(done):
 
 
 def test_cores_and_batches_change_no_byte(reference, tmp_path):
-    write(tmp_path, small_study() | {"batch": 17})
+    write(tmp_path, small_study() | {"batch": 25})
+    shutil.copytree(reference / "work/checked", tmp_path / "work/checked")
     call(
         "snakemake",
         "--snakefile",
@@ -81,7 +82,7 @@ def test_cores_and_batches_change_no_byte(reference, tmp_path):
         "1",
         cwd=tmp_path,
     )
-    assert {part for step, _, part in finished(tmp_path) if step == "train"} == {"0-17", "17-34", "34-50"}
+    assert {part for step, _, part in finished(tmp_path) if step == "train"} == {"0-25", "25-50"}
     assert tables(tmp_path) == tables(reference)
 
 
