@@ -19,6 +19,7 @@ from boundlab.learners.registry import learner_from
 from boundlab.models.observe import Sample
 from boundlab.study.study import open_study
 
+pytestmark = pytest.mark.slow
 STUDY = Path(__file__).parents[2] / "config" / "stress.yaml"
 SIZES, REPEATS = (4, 16, 64), 40
 PAIRS = (("orthogonal", "hinge"), ("noisy", "softmax"), ("orthogonal", "sgd"), ("coins", "subset"))
@@ -64,7 +65,6 @@ def tables():
     return finish({"bounds": rows}, {"config": {"delta": config.delta}, "swept": {"minimisers": {"n": "n"}}})
 
 
-@pytest.mark.slow
 def test_exactly_the_planted_bounds_are_refuted(tables):
     summary = verdicts(tables)
     refuted = summary[summary["verdict"] == "refuted"]

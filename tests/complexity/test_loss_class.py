@@ -16,6 +16,7 @@ from boundlab.learners.base import Minimum
 from boundlab.losses.registry import make_loss
 from tests.complexity.plain import all_signs, digits, matrix_norm, minimum_of, problem, spec
 
+pytestmark = pytest.mark.slow
 LOSSES = [{"loss": "softmax"}, {"loss": "top_k", "k": 2}] + [
     {"loss": name, "base": base}
     for name in ("hinge", "subset", "ranking", "summed")
@@ -54,7 +55,6 @@ def assert_brackets(asked, data, losses, minimum=None):
     assert found.upper == pytest.approx(np.nanmin(list(found.details.values())))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("keys", LOSSES, ids=named)
 @pytest.mark.parametrize("radius", [0.3, 3])
 def test_a_grid_search_of_a_ball_lies_in_the_bracket(keys, radius):
@@ -73,7 +73,6 @@ def test_a_grid_search_of_other_balls_lies_in_the_bracket(keys, norm, p):
     assert_brackets(spec("loss", norm=norm, p=p, draws=32, **keys), data, losses_on(grid, data, loss))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys", [*LOSSES[:3], LOSSES[4], LOSSES[7], {"loss": "softmax", "penalty": "l2p", "p": 1.5}], ids=named
 )
@@ -141,7 +140,6 @@ def on_one_point(n, c):
     return Dataset(np.ones((n, 1), np.float32), labels, "multilabel", tuple(map(str, range(c))))
 
 
-@pytest.mark.slow
 def test_the_control_grows_as_the_root_of_c_and_the_subset_loss_does_not():
     sizes, exponents = [16, 64, 256, 1024], {}
     for loss in ("summed", "subset"):

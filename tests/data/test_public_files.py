@@ -14,6 +14,7 @@ from boundlab.data.spec import DataSpec
 from boundlab.data.summary import summarise
 from tests.data.plain import dense
 
+pytestmark = pytest.mark.slow
 OBSERVED = {
     "dupX": "duplicate_rows",
     "zeroX": "empty_rows",
@@ -56,7 +57,6 @@ def facts(path, test=None):
     return summarise(boundlab.load(path, test=test))
 
 
-@pytest.mark.slow
 def test_every_data_set_has_its_recorded_shape_and_statistics(public_files):
     with (public_files / "data/MANIFEST.tsv").open() as manifest:
         rows = [row for row in csv.DictReader(manifest, delimiter="\t") if row["n"]]
@@ -120,7 +120,6 @@ def test_label_files_given_by_name(public_files, write):
     assert (data.c, np.flatnonzero(dense(data.y)).tolist()) == (364, [2])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "folder"),
     [

@@ -17,6 +17,8 @@ from tests.bounds.test_one_model import population
 from tests.complexity.plain import NORMS, dual_norm, matrix_norm, problem
 from tests.structured.enumeration import Outputs, random_data
 
+pytestmark = pytest.mark.slow
+
 
 def by_slsqp(function, shape, name, p, radius):
     inside = {"type": "ineq", "fun": lambda w: radius - matrix_norm(w.reshape(shape), name, p)}

@@ -8,6 +8,7 @@ from boundlab.report import cards, page, summary
 from boundlab.report.contents import gather
 from tests.report.studies import declared, diverge, single
 
+pytestmark = pytest.mark.slow
 SIZES = {"n": [100, 1000]}
 
 

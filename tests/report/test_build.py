@@ -72,6 +72,7 @@ def test_tables_without_rows_still_give_a_report_and_a_users_file_stays(tmp_path
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {"mine.pdf", "index.json"}
 
 
+@pytest.mark.slow
 def test_a_large_study_keeps_its_documents_small_and_says_what_is_missing(built, tmp_path, monkeypatch):
     large = gather(
         single(tmp_path, {"n": list(range(10, 320))}, repeats=2, laws=["tight"]).results, False, {}

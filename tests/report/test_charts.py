@@ -8,6 +8,7 @@ from boundlab.report.chart import Look
 from boundlab.report.selection import select
 from tests.report.studies import diverge, single
 
+pytestmark = pytest.mark.slow
 SIZES = {"n": [30, 100, 300, 1000]}
 CLASSES = [
     {"class": "loss", "loss": "hinge"},
