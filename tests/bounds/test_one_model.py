@@ -82,6 +82,9 @@ def test_the_limits_over_all_inputs_hold_on_many(named):
     top = np.linalg.norm(flat, 2) ** 2 / 4000
     losses, mean, spread = model.gradients(data, W)
     assert (losses, mean.ravel(), spread) == tuple(map(pytest.approx, (before, flat.mean(0), top)))
+    assert model.gradients(data.take(np.arange(3)), W)[2] == pytest.approx(
+        np.linalg.norm(flat[:3], 2) ** 2 / 3
+    )
     packed = Dataset(sparse.csr_array(data.X), data.y, data.task, data.classes)
     assert top <= model.gradients(packed, W)[2] <= 2.5 * top
     assert gram_norm(W) == pytest.approx(np.linalg.norm(W @ W.T))

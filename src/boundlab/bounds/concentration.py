@@ -1,10 +1,8 @@
 """One-sided limits on a mean, from the moments of its sample. docs/bounds/one-model.md proves them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 #: The stakes η of `upper_mean`, and the share of δ that each has.
 _STAKES = 0.999 * 2.0 ** -np.arange(12)[:, None]
@@ -40,5 +38,5 @@ def upper_mean(sample: Moments, top: float, delta: float) -> float:
     bet = _STAKES / (room - rise)
     worst = np.clip(bet * (sample.largest - sample.mean - rise), 1e-4, _STAKES)
     gain = bet * rise - fan(worst) / worst**2 * bet**2 * (sample.variance + rise**2)
-    rejected = logsumexp(sample.size * gain, axis=0, b=_SHARES) >= -math.log(delta)
+    rejected = (_SHARES * np.exp(np.clip(sample.size * gain, -700, 700))).sum(axis=0) * delta >= 1
     return sample.mean + float(rise[rejected].min(initial=room))

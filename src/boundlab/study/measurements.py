@@ -122,7 +122,7 @@ class Measurements:
             for each in declared
         )
         cost = self._with_data(replace(cost, seconds=seconds))
-        if seconds * self._experiment.repeats <= jobs.seconds / 4:
+        if seconds * self._experiment.repeats <= jobs.seconds / 10:
             return {"measures": [], "effort": (seconds * self._experiment.repeats, cost.memory)}
         own = [each for each in study.plugins if each.kind == "plugin"]
         key = jobs.key("measure", [key, [measure_key(each.__wrapped__, study.root) for each in measures]])

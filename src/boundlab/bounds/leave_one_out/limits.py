@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from boundlab.data.dataset import Matrix, Shape, label_sets, row_norms
 
@@ -127,7 +127,7 @@ def curved_limits(
     scores of a training example drift apart by more than tᵢ, so every Hessian stays within a factor e^{±tᵢ}.
     """
     n, (d, c) = X.shape[0], W.shape
-    inverse = np.linalg.inv(_softmax_hessian(X, y, loss, lam, W))
+    inverse = np.ascontiguousarray(linalg.inv(_softmax_hessian(X, y, loss, lam, W)))
     r_norm = np.sqrt(max(plain.residual.ravel() @ inverse @ plain.residual.ravel(), 0))
 
     g_squared, leverage, reach_squared = np.empty(n), np.empty(n), 0.0
@@ -153,7 +153,7 @@ def curved_limits(
 
 
 def _softmax_hessian(X: Matrix, y: np.ndarray, loss: Loss, lam: float, W: np.ndarray) -> np.ndarray:
-    """λI + mean xxᵀ ⊗ (diag(p) − ppᵀ), indexed like `W.ravel()`."""
+    """λI + mean xxᵀ ⊗ (diag(p) − ppᵀ), indexed like `W.ravel()`. Exact symmetry lets SciPy invert it sooner."""
     d, c = W.shape
     hessian = np.zeros((d * c, d * c))
     by_class = hessian.reshape(d, c, d, c)
@@ -161,7 +161,7 @@ def _softmax_hessian(X: Matrix, y: np.ndarray, loss: Loss, lam: float, W: np.nda
         weighted = (block[:, :, None] * p[:, None, :]).reshape(-1, d * c)
         hessian -= weighted.T @ weighted
         by_class[:, np.arange(c), :, np.arange(c)] += (block.T @ weighted).reshape(d, d, c).transpose(2, 0, 1)
-    return hessian / X.shape[0] + lam * np.eye(d * c)
+    return (hessian + hessian.T) / (2 * X.shape[0]) + lam * np.eye(d * c)
 
 
 def _softmax_blocks(
