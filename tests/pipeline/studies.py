@@ -21,7 +21,6 @@ ENVIRONMENT = os.environ | {
     },
 }
 ODD_NAME = "a_b & <i>50% $(touch x) {y}"
-AFTER_TRAINING = ("bounds", "figures", "publish", "report", "tables")
 PLUGIN = """
 import math
 

@@ -7,7 +7,6 @@ import pytest
 
 import boundlab
 from tests.pipeline.studies import (
-    AFTER_TRAINING,
     ODD_NAME,
     REPOSITORY,
     call,
@@ -27,6 +26,7 @@ PROMISED = {
     "bounds": "model bound target status holds value observed vacuous violations repeats skipped",
     "complexity": "class estimate lower upper draws",
 }
+AFTER_TRAINING = ("bounds", "figures", "publish", "report", "tables")
 CONCLUDING = [(step, "all") for step in AFTER_TRAINING]
 
 

@@ -1,18 +1,17 @@
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from tests.pipeline.slurm_cluster import wait_until
-from tests.pipeline.studies import AFTER_TRAINING, ENVIRONMENT, tables
+from tests.pipeline.studies import ENVIRONMENT, small_study, tables, write
 
 pytestmark = pytest.mark.slow
 
 
 def test_slurm_gives_the_local_tables_though_a_running_job_is_cancelled(cluster, reference, tmp_path):
     folder, log = tmp_path / "sur la grappe é", tmp_path / "log"
-    shutil.copytree(reference, folder, ignore=shutil.ignore_patterns("train", "results", *AFTER_TRAINING))
+    write(folder, small_study())
     options = ["--partition", "short", "--slurm-init-seconds-before-status-checks", "2"]
     with log.open("w") as output:
         command = [*cluster.prefix(tmp_path), "boundlab", "run", folder / "study.yaml", *options]
@@ -37,4 +36,4 @@ def test_slurm_gives_the_local_tables_though_a_running_job_is_cancelled(cluster,
     (retry,) = [job for job in jobs.values() if job[3] == comment]
     assert (state, retry[0], partition) == ("CANCELLED", "COMPLETED", "short")
     assert int(retry[1].removesuffix("M")) == 2 * int(memory.removesuffix("M"))
-    assert "rule_report" not in listing
+    assert "rule_fetch" not in listing

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from tests.pipeline.studies import ENVIRONMENT, run, write
+from tests.pipeline.studies import ENVIRONMENT, call, jobs_of, replace_in, run, write
 
 pytestmark = pytest.mark.slow
 PLUGIN = """
@@ -27,7 +27,7 @@ def mine(run):
 """
 
 
-def study_in(folder, model):
+def study_in(folder, model, bounds=("mine",)):
     (folder / "own.py").write_text(PLUGIN)
     experiment = {"datasets": "d", "models": "m", "sweep": {"n": [20]}, "repeats": 2, "complexity": []}
     study = {
@@ -36,7 +36,7 @@ def study_in(folder, model):
         "datasets": {"d": {"source": "digits"}},
         "models": {"m": model},
     }
-    return write(folder, study | {"experiments": {"e": experiment | {"bounds": ["mine"]}}})
+    return write(folder, study | {"experiments": {"e": experiment | {"bounds": list(bounds)}}})
 
 
 def test_a_job_that_is_killed_fails_the_study(tmp_path):
@@ -57,3 +57,13 @@ def test_no_process_outlives_a_run_that_is_stopped(tmp_path):
     assert process.wait() == 130
     alive = psutil.wait_procs(started, timeout=20)[1]
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+def test_compiling_is_said_once_and_an_edited_bound_is_evaluated_alone(tmp_path):
+    study = study_in(tmp_path, {"loss": "softmax", "passes": 1}, ["mine", "maurer_2016"])
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert call("boundlab", "run", study, env=cache).count("Compiling") == 1
+    replace_in(tmp_path / "own.py", "return 1.0", "return 2.0")
+    steps = [step for step, _ in jobs_of(tmp_path, lambda: run(tmp_path, env=cache))]
+    assert steps == ["bounds", "figures", "publish", "report", "tables"]
+    assert "Compiling" not in run(tmp_path, "--forcerun", "train", env=cache)
