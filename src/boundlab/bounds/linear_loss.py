@@ -51,10 +51,8 @@ class LinearLoss:
                 rows = (X[:, :, None] * slopes[:, None, :]).reshape(-1, W.size)
             else:
                 rows = row_norms(X)[:, None] * slopes
-            if (
-                len(rows) == data.n < rows.shape[1] <= _LARGEST_SIDE
-            ):  # a smaller product, with the same top eigenvalue
-                rows = rows.T
+            if len(rows) == data.n < rows.shape[1] <= _LARGEST_SIDE:
+                rows = rows.T  # a smaller product, with the same top eigenvalue
             moment += rows.T @ rows if self.c <= _LARGEST_SIDE else np.sum(rows**2, keepdims=True)
         return np.concatenate(losses), mean, max(0.0, float(np.linalg.eigvalsh(moment)[-1])) / data.n
 

@@ -27,8 +27,8 @@ from boundlab.study.warm import SOCKETS_VARIABLE, STREAMS
 #: Names the folder of a server that was started for this Snakemake, so that both could do their imports at once.
 OFFER_VARIABLE = "BOUNDLAB_WARM_OFFER"
 _LIBRARIES = (
-    *("numpy", "scipy.sparse", "scipy.special", "scipy.linalg", "pydantic.main", "pydantic.fields", "numba"),
-    "pandas",
+    *("numpy", "scipy.sparse", "scipy.special", "scipy.linalg"),
+    *("pydantic.main", "pydantic.fields", "numba", "pandas"),
 )
 #: These are imported only once a step that draws is asked for, which `verify` and a dry run never do.
 _DRAWING = (

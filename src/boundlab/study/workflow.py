@@ -60,7 +60,7 @@ class Workflow:
                     _say(f"Fetching {', '.join(self.plan.fetch.arguments['specs'])}.")
                     jobs.run(self.plan.fetch)
                     self.plan = self._plan()
-                self._inputs = self._write()
+                self._inputs = self._write(executing)
         return self._inputs
 
     @property
@@ -90,7 +90,7 @@ class Workflow:
         check_owner(self.study)
         return plan
 
-    def _write(self) -> list[str]:
+    def _write(self, executing: bool) -> list[str]:
         """Leave on disk only what is good, and dated so that Snakemake will take it as it is."""
         plan, root = self.plan, self.study.root
         self._current = not plan.fetch and are_current(self.study.results, self.publish.key, root)
@@ -108,7 +108,8 @@ class Workflow:
             record_plan(self.study, [*plan.jobs, *plan.parsed, *checked])
         waiting = [] if self._current else waiting_jobs(plan, root)
         _say(summary(plan, waiting) if waiting else f"results/{self.study.config.name} is up to date.")
-        warm.get_ready(dict.fromkeys(job.step for job in reversed(waiting)))
+        if executing:
+            warm.get_ready(dict.fromkeys(job.step for job in reversed(waiting)))
         outbox.post("jobs", {job.output: job.seconds for job in waiting})
         return [*([plan.fetch.output] if plan.fetch else self.publish.inputs), self._request()]
 
