@@ -8,6 +8,7 @@ from scipy import stats
 from boundlab.analysis.tables import finish, with_bounds
 from tests.analysis.tables import completed, finished, provenance
 
+pytestmark = pytest.mark.slow
 SIZES = (10, 100, 1000)
 
 

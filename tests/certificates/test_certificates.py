@@ -21,6 +21,7 @@ from boundlab.learners.registry import learner_class, learner_from
 from boundlab.models.observe import Sample
 from boundlab.study.messages import validated
 
+pytestmark = pytest.mark.slow
 KINDS = ("zero_prior", "data_prior", "holdout")
 NAMES = [name for name, entry in all_bounds().items() if entry.page == "certificates.md"]
 
@@ -101,7 +102,6 @@ def test_posteriors_describe_the_weights_that_training_returns(task, zero_prior)
     assert np.array_equal(W.argmax(axis=1), range(3))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("task", "repeats"), [("multiclass", 5), ("multilabel", 5), ("sequence", 2)])
 def test_certificates_cover_the_population_error_and_say_something(task, repeats, kind):

@@ -13,6 +13,8 @@ from boundlab.complexity.measure import conclude, draw
 from boundlab.errors import InputError
 from tests.complexity.plain import NORMS, all_signs, digits, dual_norm, problem, spec
 
+pytestmark = pytest.mark.slow
+
 
 def measured(asked, data, rows=None):
     return conclude(asked, data, np.arange(data.n) if rows is None else rows, 0, 0.01).classes[0]
@@ -56,7 +58,6 @@ def test_more_outputs_than_one_product_takes(norm, p):
     assert found.estimate == pytest.approx(plain, abs=5 * found.stderr + 1e-9)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("norm", "p", "reference"),
     [

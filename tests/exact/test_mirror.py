@@ -12,6 +12,7 @@ from boundlab.solvers.sgd import sgd
 from tests.exact.problems import PENALTIES, every_loss, every_penalty, small_problem
 from tests.losses.plain import plain_loss
 
+pytestmark = pytest.mark.slow
 SOFTMAX = make_loss("softmax")
 
 

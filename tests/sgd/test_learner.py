@@ -17,6 +17,8 @@ from tests.losses.plain import LOSSES, label
 from tests.sgd.plain import problem
 from tests.study.test_plan import plan_of
 
+pytestmark = pytest.mark.slow
+
 
 def dataset(X, y, c):
     return Dataset(X, y, "multilabel" if sparse.issparse(y) else "multiclass", tuple(map(str, range(c))))
@@ -178,7 +180,6 @@ def test_bad_values_are_refused(entry):
         VectorLearner.model_validate(entry)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "d", "c", "nonzeros", "dtype", "entry"),
     [

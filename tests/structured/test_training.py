@@ -12,6 +12,7 @@ from boundlab.solvers.sampling_order import indices
 from boundlab.solvers.structured.problem import Problem
 from tests.structured.enumeration import KINDS, Outputs, random_data
 
+pytestmark = pytest.mark.slow
 LOSSES = [
     {"loss": "softmax"},
     {"loss": "hinge", "rho": 0.7},
