@@ -34,13 +34,17 @@ def numpy_loop(X: np.ndarray, c: int, draws: int) -> float:
 
 
 def speed() -> list[dict[str, object]]:
-    """Whole calls of `boundlab.rademacher`, checks and interval included, at 2ndc operations a draw."""
+    """Whole calls of `boundlab.rademacher`, checks and interval included, at 2ndc operations a draw.
+
+    The machine's speed drifts, so the product and the estimate take turns, and each has its best.
+    """
     rows: list[dict[str, object]] = []
     for dtype in (np.float32, np.float64):
         for name, (n, d, c, draws) in SHAPES.items():
             X, few = np.random.default_rng(0).random((n, d)).astype(dtype), max(2, draws // 20)
-            peak = matmul_rate(dtype)
-            ours = best_seconds(partial(boundlab.rademacher, X, c, draws=draws, random_state=0)) / draws
+            estimate = partial(boundlab.rademacher, X, c, draws=draws, random_state=0)
+            rates, times = zip(*((matmul_rate(dtype), best_seconds(estimate)) for _ in range(3)), strict=True)
+            peak, ours = max(rates), min(times) / draws
             loop = best_seconds(partial(numpy_loop, X, c, few)) / few
             rows.append(
                 {

@@ -10,6 +10,8 @@ from scipy import sparse
 from boundlab.data.dataset import Matrix, row_norms
 
 _CHUNK_ENTRIES = 2**21
+#: Dense rows that are passed over several times are taken in chunks that stay in the cache.
+_CACHED_ENTRIES = 2**16
 _LARGEST_GRAM = 1024
 _POWER_STEPS = 3
 
@@ -41,6 +43,9 @@ class Inputs:
             rows = self.rows[start : start + size]
             yield self.X[rows[0] : rows[-1] + 1] if self._in_one_run else self.X[rows]
 
+    def _cached_chunks(self) -> Iterator[Matrix]:
+        return self.chunks(None if sparse.issparse(self.X) else max(1, _CACHED_ENTRIES // self.d))
+
     @cached_property
     def _in_one_run(self) -> bool:
         return bool((np.diff(self.rows) == 1).all())
@@ -48,7 +53,8 @@ class Inputs:
     @cached_property
     def square_norms(self) -> np.ndarray:
         """(n,): the diagonal of K."""
-        return np.concatenate([row_norms(chunk) for chunk in self.chunks()]) ** 2
+        wide = (chunk.astype(np.float64, copy=False) for chunk in self._cached_chunks())
+        return np.concatenate(list(map(row_norms, wide))) ** 2
 
     @property
     def trace(self) -> float:
@@ -92,7 +98,7 @@ class Inputs:
         unit = self.kappa or 1.0  # keeps the products within float32's range
         for _ in range(_POWER_STEPS):
             image = np.zeros(self.d)
-            for chunk in map(abs, self.chunks()):
+            for chunk in map(abs, self._cached_chunks()):
                 image += chunk.T @ (chunk @ v / unit)
             limit = float(np.max(image / v))
             v = (image / (image.max() or 1.0) + 1e-12).astype(dtype)

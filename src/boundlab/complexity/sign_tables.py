@@ -18,6 +18,8 @@ from boundlab.numerics.simd import at, get, put
 _ROWS, _TABLES = 6, 8
 _ENTRIES, _BLOCK = 2**_ROWS, _ROWS * _TABLES
 _WORD = 64
+#: So many tiles of features are taken together, so that X is read in runs and their sums stay in the second cache.
+_PANEL = 8
 #: The most columns of E. As a constant stride of the indices, it saves the inner loop half of its instructions.
 MOST_COLUMNS = 512
 _LOW_BITS = np.uint64(0x0101010101010101)
@@ -39,8 +41,8 @@ def signed_sums(
         rows.flags.writeable = False  # so that mapped and copied rows share one compiled kernel
         _add_chunk(rows, d, _indices(bits, len(chunk), columns).view(np.uint8), words * _WORD, tables, sums)
     order = (_WORD * np.arange(words)[:, None] + _PLACES).ravel()[:columns]
-    by_column = sums.reshape(tiles, -1, lanes).swapaxes(0, 1)[order].reshape(columns, -1)
-    return by_column[:, :d].T
+    vectors = sums.view(f"V{simd.VECTOR_BYTES}").reshape(tiles, -1)
+    return vectors.take(order, axis=1).T.copy().view(like.dtype)[:, :d].T
 
 
 def _aligned(size: int, dtype: np.dtype) -> np.ndarray:
@@ -78,25 +80,32 @@ def _fill(X: Any, d: int, row: int, feature: int, tables: Any, start: int) -> No
     for upper in range(8):
         for lower in range(8):
             put(tables, start + (8 * upper + lower) * lanes, high[upper] + low[lower])
-    following = position + _BLOCK * d if (row + _BLOCK) * d < len(X) else row % _BLOCK * d + feature + lanes
-    for ahead in range(following, following + _ROWS * d, d):
-        simd.prefetch(X, ahead)
-        simd.prefetch(X, ahead + lanes - 1)
+
+
+@helper(inline="always")
+def _look_up(tables: Any, indices: Any, first: int, sums: Any, position: int) -> None:
+    """Add one column's entry of every table to its sum."""
+    total = get(sums, position)
+    for table in range(_TABLES):
+        entry = table * _ENTRIES + np.intp(at(indices, first + table * MOST_COLUMNS))
+        total += get(tables, entry * simd.lanes(sums))
+    put(sums, position, total)
 
 
 @kernel()
 def _add_chunk(X: Any, d: int, indices: Any, width: int, tables: Any, sums: Any) -> None:
     """`sums` is (tiles of features, width, lanes). A last tile's spare lanes gather numbers that are never read."""
-    lanes = simd.lanes(X)
-    for feature in range(0, d, lanes):
-        for row in range(0, len(X) // d, _BLOCK):
-            for table in range(_TABLES):
-                _fill(X, d, row + table * _ROWS, feature, tables, table * _ENTRIES * lanes)
-            first = row // _ROWS * MOST_COLUMNS
-            for column in range(width):
-                position = feature * width + column * lanes
-                total = get(sums, position)
+    lanes, rows = simd.lanes(X), len(X) // d
+    for panel in range(0, d, _PANEL * lanes):
+        for row in range(0, rows, _BLOCK):
+            for feature in range(panel, min(panel + _PANEL * lanes, d), lanes):
                 for table in range(_TABLES):
-                    entry = table * _ENTRIES + np.intp(at(indices, first + column + table * MOST_COLUMNS))
-                    total += get(tables, entry * lanes)
-                put(sums, position, total)
+                    _fill(X, d, row + table * _ROWS, feature, tables, table * _ENTRIES * lanes)
+                first = row // _ROWS * MOST_COLUMNS
+                following = (row + _BLOCK) * d + feature if row + _BLOCK < rows else feature + _PANEL * lanes
+                for octet in range(width // 8):
+                    if octet < _BLOCK:  # one row at a time, since a burst of requests would stall
+                        simd.prefetch(X, following + octet * d + lanes - 1)
+                    for offset in range(8):
+                        column = 8 * octet + offset
+                        _look_up(tables, indices, first + column, sums, feature * width + column * lanes)
