@@ -22,7 +22,8 @@ def main(results: Path = Path("results/default")) -> None:
             drawing = best_seconds(
                 partial(build.draw_usual, ResultsView.read(results), figures, full), repeats=1
             )
-            writing = best_seconds(partial(build.write_documents, results, [figures], out, full), repeats=1)
+            write = partial(build.write_documents, ResultsView.read(results), [figures], out, full)
+            writing = best_seconds(write, repeats=1)
             rows.append(
                 {
                     "report": name,

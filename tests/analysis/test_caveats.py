@@ -9,6 +9,7 @@ import boundlab
 from boundlab.analysis.caveats import DataChecks
 from boundlab.analysis.tabulate import CellResults, tabulate
 from boundlab.bounds.evaluate import evaluate
+from boundlab.bounds.outcomes import gathered
 from boundlab.bounds.targets import Trial
 from boundlab.data.dataset import Dataset
 from boundlab.data.summary import summarise
@@ -100,7 +101,9 @@ def test_a_claim_gives_no_number_and_no_verdict_where_its_assumption_fails(keys,
         boundlab.bound(target="error", status="estimate", name="guess")(lambda run: 0.0),
     ]
     outcomes = evaluate([Trial(facts(), observed())] * 3, bounds)
-    tables = tabulate([CellResults(cell(), outcomes=outcomes, caveats=caveats(**keys))], provenance())
+    tables = tabulate(
+        [CellResults(cell(), outcomes=gathered(outcomes), caveats=caveats(**keys))], provenance()
+    )
     silent = tables["bounds"][tables["bounds"]["value"].isna()]
     assert set(tables["values"]["bound"]) == set(tables["ranking"]["bound"]) == speaking
     assert set(tables["audit"]["bound"]) == speaking - {"guess"}

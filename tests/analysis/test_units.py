@@ -15,6 +15,7 @@ from scipy import stats
 import boundlab
 from boundlab.analysis.tabulate import CellResults, tabulate
 from boundlab.bounds.evaluate import evaluate, run_row
+from boundlab.bounds.outcomes import gathered
 from boundlab.bounds.registry import bound_of
 from boundlab.bounds.targets import Reference, Trial
 from boundlab.data.dataset import Dataset
@@ -58,7 +59,9 @@ def groups_of(trials):
 
 def tables_of(trials, bounds, sampling="population"):
     groups = groups_of(trials) if sampling == "supersample" else None
-    return tabulate([CellResults(cell(sampling), outcomes=evaluate(trials, bounds, groups))], provenance())
+    return tabulate(
+        [CellResults(cell(sampling), outcomes=gathered(evaluate(trials, bounds, groups)))], provenance()
+    )
 
 
 def share_refuted(study, bound, studies, sampling="population"):
@@ -67,7 +70,7 @@ def share_refuted(study, bound, studies, sampling="population"):
         trials = study(rng)
         groups = groups_of(trials) if sampling == "supersample" else None
         outcomes += evaluate(trials, [replace(bound, name=f"study{number}")], groups)
-    audit = tabulate([CellResults(cell(sampling), outcomes=outcomes)], provenance())["audit"]
+    audit = tabulate([CellResults(cell(sampling), outcomes=gathered(outcomes))], provenance())["audit"]
     assert len(audit) == studies and audit["exact"].all()
     return (audit["verdict"] == "refuted").mean()
 
@@ -229,7 +232,7 @@ def test_the_tables_do_not_depend_on_how_runs_and_bounds_are_shared_out():
     def part(some, chosen):
         outcomes = evaluate(some, chosen, groups_of(some))
         return pickle.loads(
-            pickle.dumps(CellResults(cell("supersample"), list(map(run_row, some)), outcomes))
+            pickle.dumps(CellResults(cell("supersample"), list(map(run_row, some)), gathered(outcomes)))
         )
 
     whole = tabulate([part(trials, bounds)], provenance())

@@ -10,7 +10,8 @@ import pytest
 
 import boundlab
 from boundlab.bounds import registry
-from boundlab.bounds.evaluate import bound_rows, evaluate_classes, run_rows
+from boundlab.bounds.evaluate import evaluate_classes, run_rows
+from boundlab.bounds.outcomes import bound_rows
 from boundlab.bounds.targets import Reference, Trial
 from boundlab.errors import InputError
 from tests.bounds.records import chain_facts, class_facts, facts, observed, sgd_facts

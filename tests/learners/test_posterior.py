@@ -11,6 +11,7 @@ from scipy.special import ndtr
 import boundlab
 from boundlab.analysis.tabulate import CellResults, tabulate
 from boundlab.bounds.evaluate import evaluate
+from boundlab.bounds.outcomes import gathered
 from boundlab.bounds.registry import bound_of
 from boundlab.bounds.targets import Trial
 from boundlab.errors import InputError, NotApplicable
@@ -215,7 +216,7 @@ def test_a_bound_at_the_true_gibbs_risk_is_not_refuted_and_one_at_half_of_it_is(
         bounds = [share_of_the_truth(share, study) for share in (1, 0.5)]
         outcomes += evaluate([Trial(run, observed) for _, run, observed in runs], bounds)
     cell = CellId(experiment="e", dataset="d", model="m", sampling="population", n=30, c=2)
-    audit = tabulate([CellResults(cell, outcomes=outcomes)], provenance())["audit"]
+    audit = tabulate([CellResults(cell, outcomes=gathered(outcomes))], provenance())["audit"]
     refuted = audit["bound"][audit["verdict"] == "refuted"]
     assert len(audit) == 40 and audit["exact"].all()
     assert sorted(refuted) == sorted(f"at_50_{study}" for study in range(20))

@@ -46,7 +46,7 @@ def test_redrawing_in_another_process_gives_the_bytes_of_the_steps(tmp_path):
         ResultsView.read(tables), tmp_path / "shaped", "main", {"width": 2.5, "y": ["objective", "gap"]}
     )
     stepwise = shutil.copytree(tables, tmp_path / "stepwise")
-    write_documents(tables, [tmp_path / "usual", tmp_path / "shaped"], stepwise)
+    write_documents(ResultsView.read(tables), [tmp_path / "usual", tmp_path / "shaped"], stepwise)
     shutil.copy(stepwise / "provenance.json", tables)
     code = "import pathlib, sys; from boundlab.report.build import build; build(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", code, tables], check=True)

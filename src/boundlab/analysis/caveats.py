@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from boundlab.analysis.copies import chance_explains_repeats
 from boundlab.analysis.shift import is_shifted
 from boundlab.bounds.declaration import CLAIMS
-from boundlab.bounds.outcomes import Outcome
+from boundlab.bounds.outcomes import Declared, Outcomes, Remarks
 from boundlab.data.dataset import Dataset
 from boundlab.tables.identity import CellId, Row
 
@@ -96,26 +97,26 @@ class DataChecks:
         return is_shifted(self._open())
 
 
-def relevant(caveats: Sequence[Caveat], outcomes: Sequence[Outcome]) -> list[Caveat]:
+def relevant(caveats: Sequence[Caveat], parts: Sequence[Outcomes]) -> list[Caveat]:
     """Any table with a column of words has `fitted_columns`, which is worth a word only if some claim read d."""
-    read_d = any(_assumes(each, "fitted_columns") for each in outcomes)
+    read_d = any(_assumes(part.declared, each, "fitted_columns") for part in parts for each in part.remarks)
     return [caveat for caveat in caveats if caveat.name != "fitted_columns" or read_d]
 
 
-def withheld(outcomes: Sequence[Outcome], caveats: Sequence[Caveat]) -> Sequence[Outcome]:
+def withheld(outcomes: Outcomes, caveats: Sequence[Caveat]) -> Outcomes:
     """The outcomes, with a reason in place of each number whose claim rests on an assumption that fails."""
-    for caveat in caveats:
-        if caveat.reason is not None:
-            outcomes = [
-                each._replace(number=None, declined=caveat.reason) if _assumes(each, caveat.name) else each
-                for each in outcomes
-            ]
-    return outcomes
+
+    def unless_broken(remarks: Remarks) -> Remarks:
+        for caveat in caveats:
+            if caveat.reason is not None and _assumes(outcomes.declared, remarks, caveat.name):
+                return Remarks(declined=caveat.reason)
+        return remarks
+
+    return replace(outcomes, remarks=tuple(map(unless_broken, outcomes.remarks)))
 
 
-def _assumes(outcome: Outcome, caveat: str) -> bool:
+def _assumes(declared: Declared, remarks: Remarks, caveat: str) -> bool:
     """A claim about the optimisation error speaks of the training sample alone, however that was drawn."""
-    declared = outcome.declared
-    if outcome.number is None or declared.status not in CLAIMS or declared.target == "optimisation":
+    if not remarks.spoke or declared.status not in CLAIMS or declared.target == "optimisation":
         return False
-    return caveat not in declared.allows and (caveat != "fitted_columns" or outcome.number.read_d)
+    return caveat not in declared.allows and (caveat != "fitted_columns" or remarks.read_d)

@@ -11,8 +11,8 @@ import pandas as pd
 from boundlab.analysis.audit import ELSEWHERE, audit
 from boundlab.analysis.caveats import Caveat, relevant, withheld
 from boundlab.analysis.ranking import ranked, ranking, series_numbers
-from boundlab.bounds.evaluate import MeasuredClass, bound_rows
-from boundlab.bounds.outcomes import Outcome
+from boundlab.bounds.evaluate import MeasuredClass
+from boundlab.bounds.outcomes import Outcomes, bound_rows
 from boundlab.errors import InputError
 from boundlab.tables.frames import Tables, cell_columns, sweeps, typed
 from boundlab.tables.identity import CellId, Row, Rows
@@ -31,7 +31,7 @@ class CellResults:
     id: CellId
     runs: Sequence[Row] = ()
     """From `run_row`, with any further columns."""
-    outcomes: Sequence[Outcome] = ()
+    outcomes: Sequence[Outcomes] = ()
     caveats: Sequence[Caveat] = ()
     classes: Sequence[MeasuredClass] = ()
     convergence: Sequence[Row] = ()
@@ -111,7 +111,7 @@ def _names(cells: pd.DataFrame) -> pd.Series:
 
 
 def _cell_rows(parts: Sequence[CellResults], order: Mapping[str, int]) -> Rows:
-    def in_order(outcomes: Iterable[Outcome]) -> list[Row]:
+    def in_order(outcomes: Iterable[Outcomes]) -> list[Row]:
         return sorted(
             bound_rows(outcomes), key=lambda row: (order.get(row["bound"], len(order)), row["bound"])
         )
@@ -126,7 +126,7 @@ def _cell_rows(parts: Sequence[CellResults], order: Mapping[str, int]) -> Rows:
     bounds = [each.kind | row for each in classes.values() for row in in_order(each.outcomes)]
     evaluated = [outcome for part in parts for outcome in part.outcomes]
     caveats = relevant(caveats, evaluated)
-    outcomes = withheld(evaluated, caveats)
+    outcomes = [withheld(each, caveats) for each in evaluated]
     marks = {"caveats": " ".join(caveat.name for caveat in caveats) or None}
     bounds += [row | marks for row in in_order(outcomes)]
     return {
@@ -148,8 +148,13 @@ def _values(bounds: pd.DataFrame, per_run: pd.Series) -> pd.DataFrame:
     table = names.loc[names.index.repeat([len(each["value"]) for each in given])]
     return table.assign(
         **{key: np.concatenate([[], *(each[key] for each in given)]) for key in _PER_RUN},
-        unit=[each.get("units", {}).get(repeat, repeat) for each in given for repeat in each["repeat"]],
+        unit=np.concatenate([[], *map(_units, given)]),
     )
+
+
+def _units(per_run: Row) -> Sequence[int]:
+    repeats = per_run["repeat"]
+    return [per_run["units"][repeat] for repeat in repeats] if "units" in per_run else repeats
 
 
 def _anchored(bounds: pd.DataFrame, per_run: pd.Series) -> tuple[pd.DataFrame, pd.Series]:

@@ -15,6 +15,7 @@ from boundlab.analysis.tabulate import CellResults
 from boundlab.api.compare_table import require_column, task_of
 from boundlab.bounds.declaration import Bound
 from boundlab.bounds.evaluate import evaluate, naming
+from boundlab.bounds.outcomes import gathered
 from boundlab.bounds.targets import Trial, has_diverged
 from boundlab.data.readers.labels import lookalikes
 from boundlab.errors import InputError, Lacking
@@ -107,7 +108,7 @@ class Listed:
             trials = [self._trial(place, repeat) for repeat, place in enumerate(members)]
             runs = [self._run_row(place, trial) for place, trial in zip(members, trials, strict=True)]
             with naming(f"{cell}, "):
-                results.append(CellResults(cell, runs, evaluate(trials, bounds, fixed=fixed)))
+                results.append(CellResults(cell, runs, gathered(evaluate(trials, bounds, fixed=fixed))))
         return results
 
     def _swept(self, place: int, key: str) -> Any:

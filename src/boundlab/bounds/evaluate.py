@@ -5,7 +5,6 @@ The records are plain, and do not depend on how the runs or the bounds are share
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from statistics import fmean
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 from boundlab.bounds.ceilings import Ceilings
 from boundlab.bounds.declaration import CLAIMS, Bound, Evaluation
-from boundlab.bounds.outcomes import Declared, Number, Outcome, bound_row
+from boundlab.bounds.outcomes import Declared, Number, Outcome, Outcomes, bound_rows, gathered
 from boundlab.bounds.registry import selected
 from boundlab.bounds.targets import (
     ROUNDING,
@@ -46,7 +45,7 @@ class MeasuredClass(NamedTuple):
     """The columns that tell it from other classes."""
     summary: Row
     """The rest of its row in complexity.csv."""
-    outcomes: list[Outcome]
+    outcomes: list[Outcomes]
 
 
 def evaluate(
@@ -125,23 +124,17 @@ def evaluate_classes(
                 if bound.speaks_of_class(first.name)
                 for repeat, facts in enumerate(samples)
             ]
-        measured.append(MeasuredClass({"class": first.name} | kind, _class_summary(samples), outcomes))
+        measured.append(
+            MeasuredClass({"class": first.name} | kind, _class_summary(samples), gathered(outcomes))
+        )
     return measured
-
-
-def bound_rows(outcomes: Iterable[Outcome]) -> list[Row]:
-    """Each bound's row of bounds.csv, but for the name of the cell. An outcome given twice counts once."""
-    by_bound: defaultdict[str, dict[int, Outcome]] = defaultdict(dict)
-    for outcome in outcomes:
-        by_bound[outcome.declared.bound][outcome.repeat] = outcome
-    return [bound_row([found[repeat] for repeat in sorted(found)]) for found in by_bound.values()]
 
 
 def run_rows(
     runs: Sequence[tuple[Any, ...]], names: Iterable[Any] | None = None, fixed: Collection[str] = ()
 ) -> list[Row]:
     """`bound_rows` of all the runs of one cell, each a `Trial` or just its run and its observation."""
-    return bound_rows(evaluate([Trial(*run) for run in runs], names, fixed=fixed))
+    return bound_rows(gathered(evaluate([Trial(*run) for run in runs], names, fixed=fixed)))
 
 
 @contextmanager

@@ -5,9 +5,10 @@ gives the unit of every run of the cell, by repeat.
 """
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,30 +70,124 @@ class Outcome(NamedTuple):
     declined: str | None = None
 
 
-def bound_row(outcomes: Sequence[Outcome]) -> Row:
-    """Of one bound on a cell's runs, in their order. Every mean is over the runs on which it gave a number."""
-    declared = outcomes[0].declared
-    spoken = [each for each in outcomes if each.number]
-    numbers = [each.number for each in spoken if each.number]
-    reasons = [each.declined for each in outcomes if each.declined]
-    units = [_unit(each) for each in spoken]
+class Remarks(NamedTuple):
+    """All of an outcome that is not in its row of `Outcomes.numbers`. Most runs of a cell have the same."""
+
+    spoke: bool = False
+    declined: str | None = None
+    chosen: str = ""
+    grid_edge: bool = False
+    no_ceiling: str | None = None
+    inexact: str | None = None
+    n_test: int | None = None
+    price: Price = Price()
+    predictor: str | None = None
+    read_d: bool = False
+    whole_data: tuple[str, ...] = ()
+    promised: tuple[str, ...] = ()
+
+
+_NUMBERS = (
+    "value",
+    "trivial",
+    "constant",
+    "ceiling",
+    "observed",
+    "train",
+    "scored",
+    "floor",
+    "violating",
+    "chance",
+)
+_NO_UNIT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One bound on some runs of a cell, as arrays with a row for each run, which are quick to store and to join."""
+
+    declared: Declared
+    repeats: np.ndarray
+    units: np.ndarray
+    numbers: np.ndarray
+    """Its columns are `_NUMBERS`, with NaN for one that is absent."""
+    kinds: np.ndarray
+    """Positions in `remarks`."""
+    remarks: tuple[Remarks, ...]
+
+
+def gathered(outcomes: Iterable[Outcome]) -> list[Outcomes]:
+    """The outcomes of one cell, bound by bound."""
+    by_bound = defaultdict(list)
+    for outcome in outcomes:
+        by_bound[outcome.declared.bound].append(outcome)
+    return list(map(_as_arrays, by_bound.values()))
+
+
+def bound_rows(parts: Iterable[Outcomes]) -> list[Row]:
+    """Each bound's row of bounds.csv, but for the name of the cell. An outcome given twice counts once."""
+    by_bound = defaultdict(list)
+    for part in parts:
+        by_bound[part.declared.bound].append(part)
+    return [_bound_row(_joined(same)) for same in by_bound.values()]
+
+
+def _as_arrays(outcomes: Sequence[Outcome]) -> Outcomes:
+    places: dict[tuple[Any, ...], int] = {}
+    kinds, spoken, rows = [], [], []
+    for position, (_, _, _, number, declined) in enumerate(outcomes):
+        remarks: tuple[Any, ...] = (False, declined)
+        if number is not None:
+            value, seen, trivial, chosen, grid_edge, constant, ceiling, *rest = number
+            no_ceiling = ceiling if isinstance(ceiling, str) else None
+            remarks = (True, None, chosen, grid_edge, no_ceiling, seen.inexact, seen.n_test, *rest)
+            spoken.append(position)
+            rows.append((value, trivial, constant, None if no_ceiling else ceiling, *seen[:6]))
+        kinds.append(places.setdefault(remarks, len(places)))
+    numbers = np.full((len(outcomes), len(_NUMBERS)), math.nan)
+    numbers[spoken] = np.array(rows, float).reshape(-1, len(_NUMBERS))
+    repeats = np.array([each.repeat for each in outcomes])
+    units = np.array([_NO_UNIT if each.unit is None else each.unit for each in outcomes])
+    distinct = tuple(Remarks(*each) for each in places)
+    return Outcomes(outcomes[0].declared, repeats, units, numbers, np.array(kinds), distinct)
+
+
+def _joined(parts: Sequence[Outcomes]) -> Outcomes:
+    """In the order of the repeats, each of which is taken once."""
+    places: dict[Remarks, int] = {}
+    kinds = [
+        np.array([places.setdefault(each, len(places)) for each in part.remarks])[part.kinds]
+        for part in parts
+    ]
+    repeats, chosen = np.unique(np.concatenate([part.repeats for part in parts]), return_index=True)
+    units = np.concatenate([part.units for part in parts])[chosen]
+    numbers = np.concatenate([part.numbers for part in parts])[chosen]
+    return Outcomes(parts[0].declared, repeats, units, numbers, np.concatenate(kinds)[chosen], tuple(places))
+
+
+def _bound_row(outcomes: Outcomes) -> Row:
+    """Every mean is over the runs on which the bound gave a number."""
+    declared = outcomes.declared
+    counts = {outcomes.remarks[kind]: count for kind, count in Counter(outcomes.kinds.tolist()).items()}
+    said = {remarks: count for remarks, count in counts.items() if remarks.spoke}
+    reasons = {remarks.declined: count for remarks, count in counts.items() if remarks.declined}
+    spoken = np.array([each.spoke for each in outcomes.remarks])[outcomes.kinds]
+    numbers = dict(zip(_NUMBERS, outcomes.numbers[spoken].T, strict=True))
+    every_unit = np.where(outcomes.units == _NO_UNIT, outcomes.repeats, outcomes.units)
+    distinct, units = np.unique(every_unit[spoken], return_inverse=True)
+
     row: Row = dict.fromkeys(("value", "observed", "vacuous", "violations", "skipped"))
     row |= {key: value for key, value in declared._asdict().items() if key != "allows"}
-    row |= {"repeats": len(set(units)), "runs": len(spoken), "declined": len(reasons)}
-    row["diverged"] = len(outcomes) - len(spoken) - len(reasons)
-    row["per_run"] = {
-        "repeat": [each.repeat for each in spoken],
-        "value": [each.value for each in numbers],
-        "observed": [each.seen.observed for each in numbers],
-        "scored": [each.seen.scored for each in numbers],
-    }
-    if any(each.unit is not None for each in outcomes):
-        row["per_run"]["units"] = {each.repeat: _unit(each) for each in outcomes}
-    if not numbers:
-        return row | {"skipped": reasons[0] if reasons else "every run diverged"}
+    row |= {"repeats": len(distinct), "runs": len(units), "declined": sum(reasons.values())}
+    row["diverged"] = len(spoken) - row["runs"] - row["declined"]
+    row["per_run"] = {"repeat": outcomes.repeats[spoken]}
+    row["per_run"] |= {key: numbers[key].copy() for key in ("value", "observed", "scored")}
+    if (outcomes.units != _NO_UNIT).any():
+        row["per_run"]["units"] = dict(zip(outcomes.repeats.tolist(), every_unit.tolist(), strict=True))
+    if not said:
+        return row | {"skipped": next(iter(reasons), "every run diverged")}
 
-    values, trivial = np.array([(each.value, each.trivial) for each in numbers]).T
-    observed, train, _, _, violating = np.array([each.seen[:5] for each in numbers]).T
+    values, observed = numbers["value"], numbers["observed"]
     with np.errstate(invalid="ignore", over="ignore"):
         row |= {
             "value": _mean(values),
@@ -100,53 +195,57 @@ def bound_row(outcomes: Sequence[Outcome]) -> Row:
             "observed": _mean(observed),
             "observed_std": _deviation(observed, units),
             "slack_std": _deviation(values - observed, units),
-            "train": _mean(train),
-            "trivial": _mean(trivial),
+            "train": _mean(numbers["train"]),
+            "trivial": _mean(numbers["trivial"]),
         }
-    row |= {key: max(getattr(each.price, key) for each in numbers) for key in Price._fields}
-    row["predictor"] = numbers[0].predictor
-    for key in ("whole_data", "promised"):
-        row[key] = " ".join(sorted({name for each in numbers for name in getattr(each, key)})) or None
-    if all(sizes := [each.seen.n_test or 0 for each in numbers]):
-        row["n_test"] = min(sizes)
-    if any(each.chosen for each in numbers):
-        choices = Counter((each.chosen, each.grid_edge) for each in numbers)
-        row["chosen"], row["grid_edge"] = choices.most_common(1)[0][0]
+    row |= _of_remarks(said)
     if declared.status in CLAIMS:
         row["vacuous"] = row["value"] >= (math.inf if row["trivial"] is None else row["trivial"])
         if row["observed"] is not None and (
             declared.holds == "probability" or declared.target == "complexity"
         ):
-            row["violations"] = int((violating > values).sum())
-        row |= _for_an_exact_test(declared, numbers)
+            row["violations"] = int((numbers["violating"] > values).sum())
+        row |= _for_an_exact_test(declared, numbers, list(said))
     return row
 
 
-def _unit(outcome: Outcome) -> int:
-    return outcome.repeat if outcome.unit is None else outcome.unit
+def _of_remarks(said: Mapping[Remarks, int]) -> Row:
+    """`said` counts the runs that gave a number, in order of first appearance."""
+    row: Row = {key: max(getattr(each.price, key) for each in said) for key in Price._fields}
+    row["predictor"] = next(iter(said)).predictor
+    for key in ("whole_data", "promised"):
+        row[key] = " ".join(sorted({name for each in said for name in getattr(each, key)})) or None
+    if all(sizes := [each.n_test or 0 for each in said]):
+        row["n_test"] = min(sizes)
+    if any(each.chosen for each in said):
+        choices: Counter[tuple[str, bool]] = Counter()
+        for each, count in said.items():
+            choices[each.chosen, each.grid_edge] += count
+        row["chosen"], row["grid_edge"] = choices.most_common(1)[0][0]
+    return row
 
 
-def _for_an_exact_test(declared: Declared, numbers: Sequence[Number]) -> Row:
+def _for_an_exact_test(declared: Declared, numbers: Mapping[str, np.ndarray], said: Sequence[Remarks]) -> Row:
     """What one needs to know beyond the values, or `inexact`: why there can be none."""
-    row: Row = {"chance": max(each.seen.chance for each in numbers) or None}
-    if reasons := [each.seen.inexact for each in numbers if each.seen.inexact]:
+    row: Row = {"chance": float(numbers["chance"].max()) or None}
+    if reasons := [each.inexact for each in said if each.inexact]:
         return row | {"inexact": reasons[0]}
     if declared.holds == "probability":
         return row
-    ceiling = _ceiling(numbers)
+    ceiling = _ceiling(numbers, said)
     if isinstance(ceiling, str):
         return row | {"inexact": ceiling}
-    return row | {"floor": min(each.seen.floor for each in numbers), "ceiling": ceiling}
+    return row | {"floor": float(numbers["floor"].min()), "ceiling": ceiling}
 
 
-def _ceiling(numbers: Sequence[Number]) -> float | str:
-    constant = numbers[0].constant
-    if constant is not None and all(each.constant == constant for each in numbers):
-        return constant
-    if reasons := [each.ceiling for each in numbers if isinstance(each.ceiling, str)]:
+def _ceiling(numbers: Mapping[str, np.ndarray], said: Sequence[Remarks]) -> float | str:
+    constants = numbers["constant"]
+    if (constants == constants[0]).all():
+        return float(constants[0])
+    if reasons := [each.no_ceiling for each in said if each.no_ceiling]:
         return reasons[0]
-    ceiling = max(float(each.ceiling) for each in numbers)
-    if max(each.value for each in numbers) > ceiling + ROUNDING * abs(ceiling):
+    ceiling = float(numbers["ceiling"].max())
+    if numbers["value"].max() > ceiling + ROUNDING * abs(ceiling):
         return "it exceeds its own ceiling; correct `ceiling=`"
     return ceiling
 
@@ -156,9 +255,8 @@ def _mean(values: np.ndarray) -> float | None:
     return None if math.isnan(mean) else mean
 
 
-def _deviation(values: np.ndarray, units: Sequence[int]) -> float | None:
+def _deviation(values: np.ndarray, units: np.ndarray) -> float | None:
     """The sample deviation of the units' means; taken about the first value, so that a constant has exactly none."""
-    unit = np.unique(units, return_inverse=True)[1]
-    means = np.bincount(unit, values - values[0]) / np.bincount(unit)
+    means = np.bincount(units, values - values[0]) / np.bincount(units)
     deviation = float(means.std(ddof=1)) if len(means) > 1 else math.nan
     return deviation if math.isfinite(deviation) else None

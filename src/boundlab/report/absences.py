@@ -64,7 +64,7 @@ def _reason(experiment: Experiment, bound: Mapping[str, Any], task: str) -> str:
         )
     if task not in bound["tasks"]:
         return f"speaks of {fmt.listed(bound['tasks'])} tasks, and this task is {task}"
-    if experiment.rows("runs").empty:
+    if experiment.means.empty:
         return "needs a trained model"
     if bound["over"] == "supersample" and experiment.unit != "supersample":
         return "needs `sampling: supersample`"

@@ -43,7 +43,7 @@ def draw_shaped(results: ResultsView, out: Path, name: str, spec: Mapping[str, A
 
 
 @_light_collections()
-def write_documents(tables: Path, figures: list[Path], out: Path, full: bool = False) -> None:
+def write_documents(results: ResultsView, figures: list[Path], out: Path, full: bool = False) -> None:
     """Write figures/, latex/, report.html and summary.txt to `out`, from folders of drawn `figures`.
 
     It also writes provenance.json, with what `build` needs to draw the same figures again.
@@ -56,9 +56,8 @@ def write_documents(tables: Path, figures: list[Path], out: Path, full: bool = F
             for file in (f"{figure['name']}.pdf", f"{figure['name']}.png"):
                 shutil.copyfile(folder / file, out / "figures" / file)
     asked = {"full": full, "figures": {each["name"]: each.pop("spec") for each in index if "spec" in each}}
-    _write(_contents(ResultsView.read(tables), asked), index, out)
-    stored = json.loads((tables / "provenance.json").read_bytes())
-    _save(out / "provenance.json", _json(stored | {"report": asked}))
+    _write(_contents(results, asked), index, out)
+    _save(out / "provenance.json", _json(results.provenance | {"report": asked}))
 
 
 @_light_collections()

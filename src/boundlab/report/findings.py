@@ -144,12 +144,13 @@ class Verdicts:
             yield Finding(f"caveats.csv has {fmt.counted(len(rest), 'more caveat')}.", alarming=breaks)
 
     def divergence(self) -> Iterator[Finding]:
-        runs = self.results.tables["runs"]
-        if count := runs["diverged"].sum():
-            places = groups(runs[runs["diverged"]], ["experiment", "dataset", "model"])
-            where = fmt.listed(f"{len(rows):,} in ({name})" for name, rows in places)
+        cells = self.results.tables["means"]
+        if count := cells["diverged"].sum():
+            places = groups(cells[cells["diverged"] > 0], ["experiment", "dataset", "model"])
+            where = fmt.listed(f"{rows['diverged'].sum():,} in ({name})" for name, rows in places)
             detail = f"There are {where}. Means leave them out, figures mark them with a cross, and tables count them."
-            yield Finding(f"{count:,} of {fmt.counted(len(runs), 'run')} diverged.", [detail], alarming=True)
+            runs = fmt.counted(cells["runs"].sum(), "run")
+            yield Finding(f"{count:,} of {runs} diverged.", [detail], alarming=True)
 
     def failures(self) -> Iterator[Finding]:
         """Built-in bounds that are in doubt, and then those that no test doubts although they lie too low."""

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from boundlab.analysis.audit import ELSEWHERE
+from boundlab.analysis.means import cell_means, unit_means
 from boundlab.analysis.verdicts import verdicts
 from boundlab.bounds.declaration import CLAIMS, TARGETS
 from boundlab.report import formatting as fmt
@@ -24,8 +25,6 @@ from boundlab.tables.identity import tabled
 CLASS = tuple(schema.CLASS)
 #: The column that holds a row's place on the horizontal axis. No swept key can have this name.
 X = "place on the axis"
-#: The columns of runs.csv that every model has.
-OBSERVED = ("train_objective", "test_objective", "gap", "excess", "train_error", "test_error")
 
 _MOST_CATEGORIES = 4
 #: Flags in which a blank means no.
@@ -46,15 +45,20 @@ class _OnDemand(dict[str, pd.DataFrame]):
 
 @dataclass(frozen=True, eq=False)
 class ResultsView:
-    """`given` holds the tables by name. One that is missing counts as empty."""
+    """`given` holds the tables by name. One that is missing counts as empty.
+
+    Besides those, `tables` has `units` and `means`, which follow from the runs. If the means are `stored`, only a
+    figure with a point for each run reads a row for each.
+    """
 
     provenance: dict[str, Any]
     given: Mapping[str, pd.DataFrame]
+    stored: pd.DataFrame | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> "ResultsView":
+    def read(cls, folder: Path, means: pd.DataFrame | None = None) -> "ResultsView":
         provenance = read_provenance(folder)
-        return cls(provenance, _OnDemand(lambda name: read_table(folder, name, provenance)))
+        return cls(provenance, _OnDemand(lambda name: read_table(folder, name, provenance)), means)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -84,10 +88,7 @@ class ResultsView:
 
     def _table(self, name: str) -> pd.DataFrame:
         """With a column for every swept key of the study, whether or not it has rows."""
-        try:
-            table = self.given[name]
-        except KeyError:
-            table = typed(name, pd.DataFrame())
+        table = self._source(name)
         swept = [column for columns in sweeps(self.provenance).values() for column in columns]
         occasional = ["delta", "fixed_point", "worst_upper", "attained"] if name == "complexity" else []
         table = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint", *occasional])))
@@ -95,6 +96,16 @@ class ResultsView:
         # The report takes many small slices, which is quicker with all text in one block.
         texts = [column for column, kind in table.dtypes.items() if isinstance(kind, pd.StringDtype)]
         return table.assign(**flags).astype(dict.fromkeys(texts, object)).copy()
+
+    def _source(self, name: str) -> pd.DataFrame:
+        if name == "units":
+            return unit_means(self._source("runs"), self.provenance)
+        if name == "means":
+            return cell_means(self._source("runs"), self.provenance) if self.stored is None else self.stored
+        try:
+            return self.given[name]
+        except KeyError:
+            return typed(name, pd.DataFrame())
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
@@ -208,7 +219,7 @@ class Experiment:
         """Unless the study names one, each data set has its own."""
         if named := self.settings["sampling"]:
             return [named]
-        return list(self.rows("runs")["sampling"].unique())
+        return list(self.means["sampling"].unique())
 
     @cached_property
     def listed(self) -> list[str]:
@@ -273,34 +284,16 @@ class Experiment:
             self._rows[table] = rows.assign(**{key: pd.to_numeric(rows[key]) for key in worded})
         return self._rows[table]
 
-    @cached_property
-    def measured(self) -> list[str]:
-        """The columns of runs.csv that hold what was observed."""
-        runs = self.rows("runs")
-        further = [key for key in runs if key.startswith(("train_", "test_")) and runs[key].notna().any()]
-        parts = [key for key in ("optimisation", "estimation", "weight_norm") if key in runs]
-        return [key for key in dict.fromkeys([*OBSERVED, *further, *parts]) if key not in self.sweep]
-
-    @cached_property
-    def units(self) -> pd.DataFrame:
-        """One row for each independent unit, with means over those of its `runs` that did not diverge."""
-        runs = self.rows("runs")
-        values = runs[self.measured].astype(float).mask(runs["diverged"], axis=0)
-        rows = pd.concat([runs[[*self.cell_keys, "diverged"]], values], axis=1).assign(runs=1)
-        if self.unit != "supersample":
-            return rows
-        units = rows.assign(unit=runs["unit"]).groupby([*self.cell_keys, "unit"], dropna=False, sort=False)
-        return pd.concat(
-            [units[self.measured].mean(), units[["diverged", "runs"]].sum()], axis=1
-        ).reset_index()
-
-    @cached_property
+    @property
     def means(self) -> pd.DataFrame:
         """One row for each cell: means and standard deviations over its units, and counts."""
-        cells = self.units.groupby(self.cell_keys, dropna=False, sort=False)
-        values = cells[self.measured]
-        counts = [cells.size().rename("repeats"), cells[["runs", "diverged"]].sum()]
-        return pd.concat([values.mean(), values.std().add_suffix("_std"), *counts], axis=1).reset_index()
+        return self.rows("means")
+
+    @cached_property
+    def observed(self) -> list[str]:
+        """The columns of runs.csv in which some run has a value."""
+        found = set().union(*self.means["observed"])
+        return [key for key in self.means if key in found and key not in self.sweep]
 
     def held(self, rows: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, str]:
         """The rows with each of `keys` at its last listed value, and a sentence that says so."""

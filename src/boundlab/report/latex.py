@@ -12,11 +12,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pylatexenc import latexencode
 
+from boundlab.analysis.means import OBSERVED
 from boundlab.bounds.declaration import CLAIMS
 from boundlab.report import formatting as fmt
 from boundlab.report.comparisons import Row
 from boundlab.report.contents import Contents
-from boundlab.report.frames import CLASS, OBSERVED, Experiment, ResultsView, records
+from boundlab.report.frames import CLASS, Experiment, ResultsView, records
 from boundlab.report.tables import Table
 
 #: TeX's memory for names is finite.
@@ -293,8 +294,8 @@ def _of_series(experiment: Experiment) -> Iterator[tuple[str, str]]:
 
 
 def _of_cells(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    further = [key for key in experiment.measured if key.startswith(("train_", "test_"))]
-    for row in records(experiment.means) if len(experiment.units) else ():
+    further = [key for key in experiment.observed if key.startswith(("train_", "test_"))]
+    for row in records(experiment.means):
         cell = _place(experiment, row)
         yield f"{cell}/diverged", fmt.exact(row["diverged"])
         for key in dict.fromkeys([*OBSERVED, *further]):

@@ -68,16 +68,17 @@ def opening(results: ResultsView) -> str:
 
 def brief(experiment: Experiment) -> str:
     """What was trained on what, in one sentence."""
-    settings, runs = experiment.settings, experiment.rows("runs")
+    settings, cells = experiment.settings, experiment.means
     varied = [f"{fmt.symbol(key)} = {_values(experiment, key)}" for key in experiment.sweep]
     if experiment.is_from_elsewhere:
-        return f"{fmt.counted(len(runs), 'run')} trained elsewhere{''.join(f', at {x}' for x in varied[:3])}."
+        runs = fmt.counted(cells["runs"].sum(), "run")
+        return f"{runs} trained elsewhere{''.join(f', at {x}' for x in varied[:3])}."
     data = fmt.listed(settings["datasets"], 4)
-    if runs.empty:
+    if cells.empty:
         return f"The complexity of function classes was measured on {data}{''.join(f', at {x}' for x in varied)}."
     names = settings["models"]
     models = fmt.listed((_model(experiment, name, is_brief=True) for name in names), 4)
-    sizes = [] if "n" in experiment.sweep else [f"n = {fmt.span(runs['n'], fmt.exact)}"]
+    sizes = [] if "n" in experiment.sweep else [f"n = {fmt.span(cells['n'], fmt.exact)}"]
     times = "once" if settings["repeats"] == 1 else f"{settings['repeats']:,} times"
     if experiment.unit == "supersample":
         times = f"{settings['masks']:,} times on each of {fmt.counted(settings['repeats'], 'supersample')},"
@@ -88,7 +89,7 @@ def brief(experiment: Experiment) -> str:
 
 
 def _values(experiment: Experiment, key: str) -> str:
-    values = experiment.sweep[key] or sorted(experiment.rows("runs")[key].dropna().unique())
+    values = experiment.sweep[key] or sorted(experiment.means[key].dropna().unique())
     if len(values) > 5 and key in experiment.axes:
         return fmt.span(values, fmt.exact)
     return fmt.listed(map(fmt.exact, values), 5)
@@ -97,10 +98,10 @@ def _values(experiment: Experiment, key: str) -> str:
 def experiment(experiment: Experiment) -> str:
     if experiment.is_from_elsewhere:
         return brief(experiment)
-    settings, runs = experiment.settings, experiment.rows("runs")
+    settings, cells = experiment.settings, experiment.means
     data = fmt.listed(settings["datasets"], 20)
     sentences = []
-    if len(runs):
+    if len(cells):
         models = fmt.listed((_model(experiment, name) for name in settings["models"]), 20)
         sentences += [f"On {data} we train {models}.", *(_SAMPLING[name] for name in experiment.samplings)]
     for key, listed in settings["sweep"].items():
@@ -110,9 +111,9 @@ def experiment(experiment: Experiment) -> str:
         sentences.append(
             f"We {'vary' if values[1:] else 'set'} {name} {'over' if values[1:] else 'to'} {shown}."
         )
-    if len(runs):
+    if len(cells):
         if not {"n", "fraction"} & set(settings["sweep"]):
-            sizes = fmt.listed(map(fmt.exact, runs["n"].unique()))
+            sizes = fmt.listed(map(fmt.exact, cells["n"].unique()))
             sentences.append(f"Training samples hold {sizes} examples.")
         repeats = settings["repeats"]
         if experiment.unit == "supersample":
@@ -126,15 +127,16 @@ def experiment(experiment: Experiment) -> str:
             sentences.append(
                 f"Each setting is repeated {repeats:,} times, and we report means and standard deviations."
             )
-        if diverged := runs["diverged"].sum():
-            sentences.append(f"Of {len(runs):,} runs, {diverged:,} diverged and are left out of the means.")
+        if diverged := cells["diverged"].sum():
+            runs = cells["runs"].sum()
+            sentences.append(f"Of {runs:,} runs, {diverged:,} diverged and are left out of the means.")
     measured = experiment.rows("complexity")
     if len(measured := measured[measured["class"] != "cover"]):
         classes = fmt.listed(f"the {name.replace('_', ' ')} class" for name in measured["class"].unique())
         draws = fmt.span(measured["draws"], fmt.exact)
         sentence = f"estimate the Rademacher complexity of {classes} from {draws} Monte Carlo draws."
-        sentences = [*sentences, f"We {sentence}"] if len(runs) else [f"On {data} we {sentence}", *sentences]
-    if runs.empty and (modelled := list(measured["model"].dropna().unique())):
+        sentences = [*sentences, f"We {sentence}"] if len(cells) else [f"On {data} we {sentence}", *sentences]
+    if cells.empty and (modelled := list(measured["model"].dropna().unique())):
         sentences.append(
             f"The objective is that of {fmt.listed(_model(experiment, name) for name in modelled)}."
         )

@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from boundlab.analysis.audit import LEVEL
+from boundlab.analysis.means import OBSERVED
 from boundlab.analysis.slopes import CONFIDENCE
 from boundlab.report import formatting as fmt
 from boundlab.report.absences import UNLISTED
 from boundlab.report.comparisons import Comparison, Reading, Row, how_measured, kinds, tightest
 from boundlab.report.figures.chart import Curve
 from boundlab.report.findings import Verdicts
-from boundlab.report.frames import CLASS, OBSERVED, Experiment, ResultsView, X, records
+from boundlab.report.frames import CLASS, Experiment, ResultsView, X, records
 from boundlab.tables.schema import PRICE
 
 _MOST_PLACES = 3
@@ -208,12 +209,11 @@ def of_experiment(experiment: Experiment, full: bool) -> list[Table]:
 
 
 def _observed(experiment: Experiment) -> Table | None:
-    if experiment.units.empty:
+    if (cells := experiment.means).empty:
         return None
-    cells = experiment.means
     shown = [
         *OBSERVED,
-        *(key for key in experiment.measured if key.startswith("test_") and key != "test_loss"),
+        *(key for key in experiment.observed if key.startswith("test_") and key != "test_loss"),
     ]
     columns = {
         fmt.metric_name(key).removeprefix("generalization "): _written(key, fmt.mean, f"{key}_std")

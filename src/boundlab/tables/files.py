@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from boundlab.errors import InputError
 from boundlab.tables import migrations
@@ -21,16 +23,33 @@ _FORMULA = re.compile(r"'*(\s*[=+@]|\s*-(?![\d.]+(e[-+]?\d+)?\Z)|[\t\r])")
 
 def write_tables(folder: Path, tables: Tables) -> None:
     for name, table in tables.items():
-        file, content = folder / FILES[name], as_csv(_with_plain_names(table)).encode()
-        file.write_bytes(gzip.compress(content, 6, mtime=0) if file.suffix == ".gz" else content)
+        file, table = folder / FILES[name], _with_plain_names(table)
+        if file.suffix == ".gz":
+            _write_packed(file, table)
+        else:
+            file.write_bytes(as_csv(table).encode())
 
 
 def as_csv(table: pd.DataFrame) -> str:
     """Numbers get the fewest digits that read back exactly, and no text can act as a formula."""
-    table = _with_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
+    table = _without_formulas(table)
     # Only characters of the line ending are quoted before Python 3.13, and "\r" ends a line for any reader.
     ending = "\r\n" if _holds_return(table) else "\n"
     return table.to_csv(index=False, float_format=_shortest, lineterminator=ending)
+
+
+def _write_packed(file: Path, table: pd.DataFrame) -> None:
+    """The same for a table of millions of rows. Arrow is ten times as fast as pandas, but quotes every text."""
+    worded = table.select_dtypes([object, bool], exclude="str")
+    columns = pa.Table.from_pandas(
+        _without_formulas(table.astype(dict.fromkeys(worded, "str"))), preserve_index=False, nthreads=1
+    )
+    with file.open("wb") as raw, gzip.GzipFile("", "wb", 3, raw, mtime=0) as packed:
+        pyarrow.csv.write_csv(columns, packed)
+
+
+def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    return _with_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:

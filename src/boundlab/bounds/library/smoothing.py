@@ -16,9 +16,9 @@ from boundlab.numerics.confidence import Moments, fan
 from boundlab.runs.run import Run
 
 #: The fixed grids: the noise s = Gt and the room b in units of ℓ₀, the stake η, and the centres m in [0, ℓ₀].
-_NOISES = 2.0 ** (1 - np.arange(40) / 3)[:, None, None]
-_ROOMS = 2.0 ** (7 - np.arange(64) / 4)[:, None]
-_STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])
+_NOISES = 2.0 ** (1 - np.arange(40) / 3)[:, None]
+_ROOMS = 2.0 ** (7 - np.arange(64) / 4)
+_STAKES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])[:, None, None]
 _CENTRES = 256
 _GRID_POINTS = _NOISES.size * _ROOMS.size * _STAKES.size * (_CENTRES + 1)
 

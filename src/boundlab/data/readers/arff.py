@@ -95,12 +95,13 @@ class _Parser:
             if isinstance(rows[0], dict):
                 columns = np.fromiter(chain.from_iterable(rows), np.int32)
                 values = np.array([value for row in rows for value in row.values()], np.float64)
-                ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-                blocks.append(sparse.csr_array((values, columns, ends), (len(rows), width)))
+                lengths = np.array(list(map(len, rows)))
             else:
                 dense = np.array(rows, np.float64)
-                entries = np.nonzero(dense.view(np.int64))  # −0 stays as it is
-                blocks.append(sparse.csr_array((dense[entries], entries), dense.shape))
+                kept = dense.view(np.int64) != 0  # −0 stays as it is
+                values, columns, lengths = dense[kept], kept.nonzero()[1].astype(np.int32), kept.sum(axis=1)
+            ends = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+            blocks.append(sparse.csr_array((values, columns, ends), (len(rows), width)))
         if not blocks:
             raise InputError(f"{self.file}: the file holds no examples")
         stored = sparse.vstack(blocks, "csr")

@@ -1,9 +1,9 @@
 """From tables to a data set: each column's role, the missing values, the features, and an account of it all."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, groupby
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,9 +12,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from boundlab.data.dataset import Dataset, Matrix
-from boundlab.data.limits import MAX_ENTRIES, MAX_FEATURES, MAX_VALUE, check_count
-from boundlab.data.matrices import BLOCK, DENSE_FROM, canonical, numbered
+from boundlab.data.limits import MAX_FEATURES, MAX_VALUE, check_count
+from boundlab.data.matrices import canonical, numbered
 from boundlab.data.readers import token_lists
+from boundlab.data.readers.assembly import side_by_side
 from boundlab.data.readers.cells import (
     Values,
     booleans,
@@ -79,13 +80,14 @@ def as_dataset(tables: Sequence[Table], options: ReadOptions) -> Dataset:
         if i in missing:
             done[i] += f"; {missing[i]:,} missing, filled in"
     starts = np.cumsum([0, *(part.shape[1] if isinstance(part, sparse.csr_array) else 1 for part in parts)])
-    X, unlabelled = split_off(_assembled(table, parts, starts[-1]), table.n_labelled)
     averaged = options.missing == "fill" and bool(filled)
     indicators = any(
         roles.get(i) != "text" and not is_declared(table, i) and isinstance(columns[0], pd.Categorical)
         for i, columns in inputs.items()
         if columns
     )
+    inputs.clear()
+    X, unlabelled = split_off(_assembled(table, parts, starts[-1]), table.n_labelled)
     return Dataset(
         X,
         y,
@@ -181,8 +183,10 @@ def _ready_in_store(table: Table) -> set[int]:
     """The columns that are features as they are stored: usable numbers, with too many zeros to number the rows."""
     if table.stored is None:
         return set()
-    usable = abs(table.stored).sum(axis=0) <= MAX_VALUE
-    thin = np.diff(table.stored.indptr) < (table.n_train or table.n_labelled) - 1
+    stored = table.stored
+    faults = np.flatnonzero(~((stored.data >= -MAX_VALUE) & (stored.data <= MAX_VALUE)))
+    usable = np.diff(np.searchsorted(faults, stored.indptr)) == 0
+    thin = np.diff(stored.indptr) < (table.n_train or table.n_labelled) - 1
     return {
         i
         for i in np.flatnonzero(usable & thin).tolist()
@@ -343,50 +347,17 @@ def _word_counts(texts: Sequence[str], buckets: int) -> sparse.csr_array:
     return sparse.csr_array(hashing.transform(texts))
 
 
-def _assembled(table: Table, parts: Sequence[Part], d: int) -> Matrix:
-    """The parts side by side, stored as `compact` would."""
+def _assembled(table: Table, parts: list[Part], d: int) -> Matrix:
+    """The parts side by side, stored as `compact` would. They are given up, and so is the table's `stored`."""
     check_count(table.where, d, MAX_FEATURES, "features")
-    blocks: list[Any] = []  # sparse matrices, and Arrow tables of neighbouring columns of numbers
-    for kind, members in groupby(parts, type):
-        run = list(members)
-        if kind is int:
-            blocks.append(table.stored[:, run].tocsr())
-        else:
-            blocks += run if kind is sparse.csr_array else [pa.table(run, numbered(len(run)))]
-    counts = chain.from_iterable(
-        [block.count_nonzero()] if sparse.issparse(block) else map(_nonzeros, block.columns)
-        for block in blocks
-    )
-    if not any(total >= DENSE_FROM * table.n * d for total in accumulate(counts)):
-        X = sparse.hstack([block if sparse.issparse(block) else _thinned(block) for block in blocks], "csr")
-        check_count(table.where, X.nnz, MAX_ENTRIES, "non-zeros")
-        X.eliminate_zeros()
-        return canonical(X)
-    X, left = np.zeros((table.n, d)), 0
-    for block in blocks:
-        if sparse.issparse(block):
-            firsts, lengths = np.arange(left, X.size, d), np.diff(block.indptr)
-            X.ravel()[(firsts if (lengths == 1).all() else firsts.repeat(lengths)) + block.indices] = (
-                block.data
-            )
-        else:
-            top = 0
-            for rows in _pieces(block):
-                X[top : top + len(rows), left : left + rows.shape[1]] = rows
-                top += len(rows)
-        left += block.shape[1]
-    return X
+    blocks = [block for kind, run in groupby(parts, type) for block in _blocks(table, kind, list(run))]
+    parts.clear()
+    table.stored = None
+    return side_by_side(blocks, table.where)
 
 
-def _pieces(numbers: pa.Table) -> Iterator[np.ndarray]:
-    """Runs of rows that are small enough to stay in the cache."""
-    batches = numbers.to_batches(max(BLOCK // numbers.num_columns, 500))
-    return (batch.to_tensor(row_major=False).to_numpy() for batch in batches if len(batch))
-
-
-def _nonzeros(column: Any) -> int:
-    return int(np.count_nonzero(column.to_numpy() != 0))
-
-
-def _thinned(numbers: pa.Table) -> sparse.csr_array:
-    return sparse.vstack(list(map(sparse.csr_array, _pieces(numbers))), "csr")
+def _blocks(table: Table, kind: type, run: list[Any]) -> list[Any]:
+    """Neighbouring parts of one kind, as sparse matrices or as an Arrow table of numbers."""
+    if kind is int:
+        return [table.stored[:, run]]
+    return run if kind is sparse.csr_array else [pa.table(run, numbered(len(run)))]

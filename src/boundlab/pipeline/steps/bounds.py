@@ -15,7 +15,7 @@ from boundlab.analysis.caveats import DataChecks
 from boundlab.analysis.tabulate import CellResults
 from boundlab.bounds.declaration import Bound
 from boundlab.bounds.evaluate import evaluate, evaluate_classes, naming, run_row
-from boundlab.bounds.outcomes import Outcome
+from boundlab.bounds.outcomes import Outcome, gathered
 from boundlab.bounds.registry import selected
 from boundlab.bounds.targets import Reference, Trial
 from boundlab.models.posterior import paid
@@ -115,7 +115,7 @@ class Evaluation:
         column = "passes" if batch.training.passes else "checkpoint"
         name = cell.id.at({} if checkpoint is None else {column: checkpoint})
         with naming(f"{name}, "):
-            results = CellResults(name, outcomes=list(self._outcomes(runs)))
+            results = CellResults(name, outcomes=gathered(self._outcomes(runs)))
         if self._describe:
             if cell.data not in self._checks:
                 self._checks[cell.data] = DataChecks(batch.summary(), partial(opened, self._root / cell.data))

@@ -3,13 +3,14 @@
 import shutil
 from pathlib import Path
 
+from boundlab.pipeline.steps.figures import view_of
 from boundlab.report.build import write_documents
 
 
 def run(folder: Path, tables: str, figures: list[str], kept: dict[str, list[str]], full: bool) -> None:
     for table in Path(tables).glob("[!.]*"):
         shutil.copy(table, folder)
-    write_documents(Path(tables), list(map(Path, figures)), folder, full)
+    write_documents(view_of(tables), list(map(Path, figures)), folder, full)
     for name, batches in kept.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         for weights in (file for batch in batches for file in Path(batch).glob("*.npy")):

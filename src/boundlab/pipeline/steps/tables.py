@@ -10,18 +10,20 @@ from typing import Any
 import pandas as pd
 from pydantic import validate_call
 
+from boundlab.analysis.means import OBSERVED, cell_means
 from boundlab.analysis.tabulate import CellResults, tabulate
 from boundlab.errors import InputError
 from boundlab.pipeline.keys import library_versions
 from boundlab.pipeline.manifest import CellFiles
 from boundlab.pipeline.steps.bounds import EVALUATED, Evaluated
 from boundlab.storage import read_json, sha256, write_json
-from boundlab.tables.files import write_tables
+from boundlab.tables.files import read_table, write_tables
 from boundlab.tables.frames import Tables
 from boundlab.tables.identity import swept_columns
 from boundlab.tables.schema import FORMAT
 
-_METRICS = ("train_objective", "test_objective", "gap", "excess", "train_error", "test_error")
+#: Beside the tables in work/, for the report. It is not published.
+MEANS = ".means.pickle"
 
 
 @validate_call
@@ -63,6 +65,7 @@ def run(
         "cpus": sorted({cpu for part in parts for cpu in part.cpus}),
     }
     write_results(folder, tabulate(results, provenance), provenance)
+    cell_means(read_table(folder, "runs"), provenance).to_pickle(folder / MEANS)
 
 
 def _check_checkpoints(results: Iterable[CellResults]) -> None:
@@ -93,7 +96,7 @@ def _metrics(runs: pd.DataFrame) -> dict[str, Any]:
     metrics: dict[str, Any] = {}
     for (experiment, dataset, model), group in runs.groupby(["experiment", "dataset", "model"], sort=False):
         means = {
-            key: group[key].astype(float).mean(skipna=False) for key in _METRICS if group[key].notna().any()
+            key: group[key].astype(float).mean(skipna=False) for key in OBSERVED if group[key].notna().any()
         }
         found = {key: mean if math.isfinite(mean) else None for key, mean in means.items()}
         counts = {"runs": len(group), "diverged": int(group["diverged"].sum())}

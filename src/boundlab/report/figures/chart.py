@@ -69,8 +69,6 @@ class Curve:
     slope: str = ""
     bound: str | None = None
     """The name of the bound that is drawn."""
-    runs: pd.DataFrame | None = None
-    """`x` and `y` of each run, if the points are their means and standard deviations."""
 
     def with_slope(self, view: View, errors: ArrayLike | None = None) -> "Curve":
         return replace(self, slope=slope(view, self.points["x"], self.points["y"], errors))

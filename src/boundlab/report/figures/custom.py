@@ -65,7 +65,7 @@ def _of_runs(
         *experiment.results.provenance["swept"][experiment.name],
     ):
         return training.observed(experiment, quantities, axis, spec.slopes), [], warnings
-    if axis in experiment.measured:
+    if axis in experiment.observed:
         return training.scattered(experiment, quantities, axis), [], warnings
     return Chart(name=(), title="", caption="", panels=[]), [], [*warnings, f"{axis} was not observed here."]
 
@@ -110,7 +110,7 @@ def _comparisons(experiment: Experiment, spec: FigureSpec, axis: str | None) -> 
         is_metric = target not in fmt.TARGETS
         own = rows[rows["metric" if is_metric else "target"] == target]
         column = f"test_{target}" if is_metric else _OBSERVED_IN.get(target)
-        if column in experiment.measured and not (is_metric and len(own)):
+        if column in experiment.observed and not (is_metric and len(own)):
             # Rows with no bound, so that the observed curve needs none.
             means = experiment.means
             seen = means[[*experiment.cell_keys, "repeats", "diverged"]]

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -42,8 +41,7 @@ def draw(ax: Axes, panel: Panel, theme: Theme, width: float) -> None:
 
     Every artist of a bound has that bound's name as its `gid`.
     """
-    # On logarithmic axes seaborn would average the logarithms, so the scales are set after it has drawn.
-    ax.set(xscale="linear", yscale="linear")
+    ax.set(xscale="linear", yscale="linear")  # a band that reaches below zero is kept whole
     curves = _side_by_side(panel)
     for curve in curves:
         earlier = {*ax.lines, *ax.collections}
@@ -97,8 +95,7 @@ def _side_by_side(panel: Panel) -> list[Curve]:
     moved, step = [], min(0.12, 0.7 / max(1, len(panel.curves)))
     for rank, curve in enumerate(panel.curves):
         shift = step * (rank - (len(panel.curves) - 1) / 2)
-        runs = None if curve.runs is None else curve.runs.assign(x=curve.runs["x"] + shift)
-        moved.append(replace(curve, points=curve.points.assign(x=curve.points["x"] + shift), runs=runs))
+        moved.append(replace(curve, points=curve.points.assign(x=curve.points["x"] + shift)))
     return moved
 
 
@@ -112,6 +109,8 @@ def _draw_curve(ax: Axes, panel: Panel, curve: Curve) -> None:
         points["x"].to_numpy(), panel.log_x
     )
     if panel.scattered and curve.look.marked:
+        import seaborn as sns  # it takes longer to import than most figures take to draw
+
         faces = {
             "facecolor": line["markerfacecolor"],
             "edgecolor": line["color"],
@@ -139,11 +138,6 @@ def _draw_stretch(
 ) -> None:
     """Points with no hole between them. Those that a line joins get a band, and others a bar."""
     spread: dict[str, Any] = {"alpha": 0.15, "linewidth": 0} if is_joined else {"linewidth": 0.8}
-    if curve.runs is not None:
-        x, y = curve.runs[curve.runs["x"].isin(points["x"])].to_numpy().T
-        errors = {"errorbar": "sd", "err_style": "band" if is_joined else "bars", "err_kws": spread}
-        sns.lineplot(x=x, y=y, ax=ax, legend=False, **errors, **line)
-        return
     x, y, lower, upper = points.to_numpy().T[:4]
     ax.plot(x, y, **line)
     if curve.band:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
@@ -66,11 +65,11 @@ def line(look: Look, is_joined: bool = True) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Theme:
-    """`size` is that of axis labels, in points, and `grid` names one of seaborn's styles."""
+    """`size` is that of axis labels, in points, and with `grid` horizontal lines stand for the ticks."""
 
     font: str = "serif"
     size: float = 9
-    grid: str = "ticks"
+    grid: bool = False
 
     @property
     def small(self) -> float:
@@ -85,8 +84,8 @@ class Theme:
     def rc(self) -> dict[Any, Any]:
         ticks = {"labelsize": self.small, "major.size": 2.5, "major.width": 0.6, "major.pad": 2, "color": INK}
         return {
-            **sns.axes_style(self.grid),
-            **sns.plotting_context("paper"),
+            **{"axes.grid": self.grid, "xtick.bottom": not self.grid, "ytick.left": not self.grid},
+            **{"axes.axisbelow": True, "lines.markersize": 4.8},
             **{f"{axis}tick.{key}": value for axis in "xy" for key, value in ticks.items()},
             **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], self.size),
             **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], INK),

@@ -17,7 +17,7 @@ from boundlab.report.figures import draw, style
 from boundlab.report.figures.chart import Panel
 from boundlab.report.figures.style import Theme
 
-_THEME = Theme("sans", 11, "whitegrid")
+_THEME = Theme("sans", 11, grid=True)
 #: In inches. The browser scales a panel to its room and chooses its font, so it needs no more layout than this.
 _WIDTH, _HEIGHT, _LEFT, _EDGE = 3.9, 2.25, 0.58, 0.12
 #: In points.

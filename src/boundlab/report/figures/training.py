@@ -1,7 +1,4 @@
-"""What training gave, before any bound: Figures 1 to 3 of Wu et al., and the split of the excess.
-
-Each curve here keeps a row for every run, from which seaborn draws it.
-"""
+"""What training gave, before any bound: Figures 1 to 3 of Wu et al., and the split of the excess."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from boundlab.analysis.means import pooled
 from boundlab.report import formatting as fmt
 from boundlab.report.figures.chart import (
     SLOPES,
@@ -41,7 +39,7 @@ _PARTS = {
 
 def charts(experiment: Experiment) -> Iterator[Chart]:
     """The first shows the training and test results themselves."""
-    if experiment.units.empty:
+    if experiment.means.empty:
         return
     if not experiment.axes:
         yield replace(observed(experiment, ["objective", "error"], None), name=("models",))
@@ -54,12 +52,9 @@ def charts(experiment: Experiment) -> Iterator[Chart]:
 def sides(experiment: Experiment, quantity: str) -> dict[str, str]:
     """The columns of runs.csv that a quantity stands for, by what a legend adds for each. None were observed: none."""
     columns = {"test": f"test_{quantity}", "training": f"train_{quantity}"}
-    if quantity in experiment.measured:
-        columns = {"": quantity}
-    runs = experiment.rows("runs")
-    return {
-        side: key for side, key in columns.items() if key in experiment.measured and runs[key].notna().any()
-    }
+    if quantity in experiment.observed:
+        return {"": quantity}
+    return {side: key for side, key in columns.items() if key in experiment.observed}
 
 
 def observed(
@@ -76,7 +71,7 @@ def observed(
             fit = slopes and quantity in _POWER_LAWS
             for batch in batches(named, _MOST_CURVES // len(columns)):
                 curves = []
-                for name, units in batch:
+                for name, cells in batch:
                     for side, column in columns.items():
                         place = looks.setdefault(name, len(looks))
                         look = (
@@ -85,7 +80,7 @@ def observed(
                             else Look(place, place)
                         )
                         label = fmt.joined([name, side]) or fmt.metric_name(quantity)
-                        curves.append(_mean_curve(view, units, column, label, look, fit))
+                        curves.append(_mean_curve(view, cells, column, label, look, fit))
                 panels.append(_panel(view, fmt.metric_name(quantity), curves, fit))
     names = [
         fmt.sentences(fmt.listed(reversed(list(columns))), fmt.metric_name(x)) for x, columns in found.items()
@@ -104,7 +99,7 @@ def observed(
 
 def scattered(experiment: Experiment, quantities: Sequence[str], x: str) -> Chart:
     """Observed quantities against another one, with a point for each run."""
-    rows, panels = experiment.units, []
+    rows, panels = experiment.rows("units"), []
     looks = {name: Look(i, i) for i, (name, _) in enumerate(groups(rows, experiment.variants))}
     columns = [column for quantity in quantities for column in sides(experiment, quantity).values()]
     for title, group in groups(rows, ["dataset"]):
@@ -130,9 +125,9 @@ def scattered(experiment: Experiment, quantities: Sequence[str], x: str) -> Char
 def decomposition(experiment: Experiment) -> Iterator[Chart]:
     if not sides(experiment, "optimisation"):
         return
-    axis, units = "passes" if "passes" in experiment.axes else experiment.main_axis, experiment.units
-    units = units[units["model"].isin(units.loc[units["optimisation"].notna(), "model"])]
-    rows, held = experiment.held(units, [key for key in experiment.axes if key != axis])
+    axis, cells = "passes" if "passes" in experiment.axes else experiment.main_axis, experiment.means
+    cells = cells[cells["model"].isin(cells.loc[cells["optimisation"].notna(), "model"])]
+    rows, held = experiment.held(cells, [key for key in experiment.axes if key != axis])
     panels = []
     for view in experiment.views(rows, axis, ["dataset", *experiment.variants]):
         curves = [_mean_curve(view, view.rows, column, *drawn) for column, drawn in _PARTS.items()]
@@ -152,25 +147,24 @@ def decomposition(experiment: Experiment) -> Iterator[Chart]:
 
 def _series(experiment: Experiment, axis: str | None) -> tuple[pd.DataFrame, list[str], str]:
     """Other swept keys get a curve for each value while the curves stay few; the rest are held."""
-    units = experiment.units
+    cells = experiment.means
     held: list[str] = []
     series = [key for key in experiment.variants if key != axis] if axis else []
     for key in (key for key in experiment.axes if key != axis):
-        is_few = experiment.sweep[key] and len(units.drop_duplicates([*series, key])) <= _MOST_CURVES
+        is_few = experiment.sweep[key] and len(cells.drop_duplicates([*series, key])) <= _MOST_CURVES
         (series if is_few or key in experiment.where else held).append(key)
-    rows, said = experiment.held(units, held)
+    rows, said = experiment.held(cells, held)
     return rows, series, said
 
 
 def _mean_curve(
-    view: View, units: pd.DataFrame, column: str, label: str, look: Look, fit: bool = False
+    view: View, cells: pd.DataFrame, column: str, label: str, look: Look, fit: bool = False
 ) -> Curve:
-    runs = pd.DataFrame({"x": units[X].to_numpy(float), "y": units[column].to_numpy()})
-    places = runs.assign(diverged=units["diverged"].to_numpy()).groupby("x")
-    mean, deviation = places["y"].mean(), places["y"].std()
-    means = points(mean.index, mean, mean - deviation, mean + deviation, places["diverged"].sum())
-    curve = Curve(label, means, look, "standard deviation", runs=runs)
-    return curve.with_slope(view, deviation / np.sqrt(np.maximum(places["y"].count(), 1))) if fit else curve
+    places = pooled(cells, column, X)
+    mean, deviation, diverged = places["mean"], places["std"], cells.groupby(X)["diverged"].sum()
+    means = points(places.index, mean, mean - deviation, mean + deviation, diverged)
+    curve = Curve(label, means, look, "standard deviation")
+    return curve.with_slope(view, deviation / np.sqrt(np.maximum(places["count"], 1))) if fit else curve
 
 
 def _panel(view: View, y_label: str, curves: list[Curve], slopes: bool) -> Panel:
