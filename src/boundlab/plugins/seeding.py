@@ -9,8 +9,6 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
@@ -18,6 +16,8 @@ def seeded(seed: int) -> Iterator[None]:
 
     The order of a sum, and so its last bits, would otherwise depend on the number of cores. All is put back after.
     """
+    import numpy as np  # not at the top, since `boundlab run` would load it before it starts Snakemake
+
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

@@ -114,8 +114,10 @@ class Examples:
         if isinstance(self.X, np.ndarray):
             scores = self.X[rows] @ W
         else:
-            scores = np.zeros((rows.stop - rows.start, self.c))
-            _gather(*self._sparse_rows(rows), read_only(W), scores)
+            scores = np.empty((rows.stop - rows.start, self.c))
+            _gather(
+                *self._sparse_rows(rows), read_only(W, np.float64).reshape(-1), scores.reshape(-1), self.c
+            )
         if self.centre:
             scores += self.intercept(W)
         return scores
@@ -139,16 +141,21 @@ def _arrays(matrix: Any, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray, np.nd
     )
 
 
-@kernel(fastmath={"contract"})
+@kernel()
 def _gather(
-    data: np.ndarray, columns: np.ndarray, starts: np.ndarray, W: np.ndarray, scores: np.ndarray
+    data: np.ndarray, columns: np.ndarray, starts: np.ndarray, W: np.ndarray, scores: np.ndarray, c: int
 ) -> None:
-    """scores += XW."""
-    for i in range(len(scores)):
-        for entry in range(starts[i], starts[i + 1]):
-            x, column = data[entry], columns[entry]
-            for j in range(W.shape[1]):
-                scores[i, j] += x * W[column, j]
+    """scores = XW, both flat. Sums stay in registers. Lanes past a row's end spill into rows that are written later."""
+    lanes = simd.lanes(W)
+    for i in range(len(starts) - 1):
+        for j in range(0, c, 2 * lanes):
+            left = right = simd.full(W, 0)
+            for entry in range(starts[i], starts[i + 1]):
+                x, position = simd.at(data, entry), simd.at(columns, entry) * c + j
+                left = left + x * simd.load(W, position, 0)
+                right = right + x * simd.load(W, position + lanes, 0)
+            simd.store(scores, i * c + j, left)
+            simd.store(scores, i * c + j + lanes, right)
 
 
 @kernel()
