@@ -88,7 +88,7 @@ def test_no_tight_true_bound_is_refuted():
     """In a process of its own, since thousands of fits would each fork this large one."""
     program = (
         "import boundlab\nfrom benchmarks.stress import bounds_in\n"
-        "for name in bounds_in('tight'): print(name, boundlab.stress(name, seconds=4).verdict)"
+        "for name in bounds_in('tight'): print(name, boundlab.stress(name, evaluations=12).verdict)"
     )
     lines = call(sys.executable, "-c", program, cwd=REPOSITORY).splitlines()
     passed = [line for line in lines if line.endswith((" not refuted", " inconclusive"))]

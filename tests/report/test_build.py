@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from boundlab.analysis.means import cell_means
 from boundlab.report import latex, page, protocol
 from boundlab.report.build import build, draw_shaped, draw_usual, write_documents
 from boundlab.report.contents import Contents
 from boundlab.report.figures.spec import FigureSpec
 from boundlab.report.frames import ResultsView
+from boundlab.tables.files import read_provenance, read_table
 from tests.report.studies import declared, experiment, single, write
 
 RELEASED = Path(__file__).parents[1] / "pipeline/released/684ceeb/results/kept"
@@ -179,3 +181,28 @@ def test_a_study_of_several_experiments_opens_with_its_own_figures_and_their_dow
     assert (
         "only that many are drawn" in opening and len(download(opening, "runs.csv").splitlines()) == 1 + 600
     )
+
+
+def with_a_diverged_run(run):
+    run["diverged"] = run["repeat"] == 0
+
+
+def test_the_protocol_counts_runs_and_not_cells(tmp_path):
+    text = protocol.experiment(single(tmp_path, {"lambda": [0.1, 1]}, with_a_diverged_run))
+    assert "Of 16 runs, 2 diverged" in text
+
+
+@pytest.mark.slow
+def test_given_the_means_the_report_reads_no_table_with_a_row_for_each_run(tmp_path):
+    tables = write(tmp_path / "tables", {"e": experiment({"passes": [1, 2]})}, with_a_diverged_run, ["tight"])
+
+    def written(out, means):
+        draw_usual(ResultsView.read(tables, means), out / "drawn", True)
+        write_documents(ResultsView.read(tables, means), [out / "drawn"], out, True)
+        return contents_of(out)
+
+    from_runs = written(tmp_path / "from-runs", None)
+    means = cell_means(read_table(tables, "runs"), read_provenance(tables))
+    for name in ("runs.csv", "values.csv.gz"):
+        (tables / name).unlink()
+    assert written(tmp_path / "from-means", means) == from_runs

@@ -101,7 +101,7 @@ def test_vacuous_bounds_can_be_left_out_and_are_then_named(results):
     assert "Not drawn where vacuous throughout: hidden." in chart.caption
 
 
-def test_seaborn_draws_the_arithmetic_mean_and_deviation_of_the_runs_on_logarithmic_axes(results):
+def test_a_curve_has_the_arithmetic_mean_and_deviation_of_the_runs_on_logarithmic_axes(results):
     ax = Figure().subplots()
     ax.set(xscale="log", yscale="log")
     plot(results, ax=ax, y="gap", slopes=True, model="a", where={"lambda": 1})

@@ -13,6 +13,7 @@ from boundlab.report.figures import paper, style
 from boundlab.report.figures.chart import Chart, Curve, Look, Panel, points
 from boundlab.report.figures.custom import shape
 from boundlab.report.figures.spec import FigureSpec
+from boundlab.report.figures.style import Theme
 from boundlab.report.figures.usual import select
 from tests.report.studies import AWKWARD, single
 from tests.report.test_figures import CLASSES
@@ -116,3 +117,13 @@ def test_extreme_values_can_be_drawn(log):
 def test_curves_differ_by_marker_as_well_as_colour():
     styles = [style.line(look) for look in [Look(), *(Look(i, i) for i in range(8))]]
     assert len({style["marker"] for style in styles}) == len(styles)
+
+
+def test_a_long_name_breaks_between_its_words():
+    theme = Theme()
+    room = theme.width("regression_x", 8)
+    assert theme.fitted("logistic_regression_wide", room, 8, 4).split("\n") == [
+        "logistic_",
+        "regression_",
+        "wide",
+    ]

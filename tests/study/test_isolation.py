@@ -5,10 +5,12 @@ import os
 import sys
 
 import pytest
+from scipy import stats
 
 from boundlab import InputError, registry
 from boundlab.plugins import isolation, loading, reads
 from boundlab.plugins.isolation import isolated, keeping_workers
+from boundlab.plugins.seeding import seeded
 
 PLUGIN = """
 import os, functools, pathlib, boundlab
@@ -126,3 +128,15 @@ def test_an_error_keeps_its_kind_and_the_users_line(plugin):
 def test_an_end_of_the_process_is_named(ending, said):
     with pytest.raises(InputError, match=f"learner mine {said}"):
         isolated(ending, who="learner mine")
+
+
+def test_a_scipy_distribution_in_a_plug_in_does_not_end_its_workers(plugin, monkeypatch):
+    """It holds NumPy's global generator, which seeding alters."""
+    monkeypatch.setattr(isolation, "_users_namespaces", lambda: [{"norm": stats.norm}])
+
+    def draw():
+        with seeded(1):
+            return os.getpid(), stats.norm.rvs()
+
+    with keeping_workers():
+        assert isolated(draw, who="a", reuse=True) == isolated(draw, who="a", reuse=True)

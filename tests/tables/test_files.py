@@ -117,3 +117,17 @@ def test_format_2_keeps_a_users_columns_and_withdraws_what_compare_took_for_gran
     assert tables["audit"]["exact"].tolist() == [False, True, False]
     assert provenance["swept"] == {"e": {"unit": "model.unit"}}
     assert provenance["config"]["experiments"]["e"]["bounds"] == ["mcallester_margin", "mine"]
+
+
+def test_the_packed_table_reads_back_as_the_plain_ones_do(tmp_path):
+    names, words = ["=1+1", 'a "b",\r\nc', "NA", "é"], ["auto", 0.5, "true", None]
+    numbers = [1e-7, -0.1 - 0.2, float("inf"), float("nan")]
+    rows = [
+        CELL | {"bound": name, "depth": word, "value": number}
+        for name, word, number in zip(names, words, numbers, strict=True)
+    ]
+    stored(tmp_path, {"bounds": rows, "values": rows}, {"depth": words[:3]})
+    plain, packed = (read_table(tmp_path, name)[list(rows[0])] for name in ("bounds", "values"))
+    pd.testing.assert_frame_equal(packed, plain, check_exact=True)
+    assert packed["bound"].tolist() == names
+    assert pd.read_csv(tmp_path / FILES["values"])["bound"][0] == "'=1+1"

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from boundlab.pipeline.job_server import serve_until_exit
 from boundlab.pipeline.launch import STUDY_VARIABLE
 from boundlab.pipeline.results import TABLE_FILES
 from boundlab.study.location import PIPELINE, root_of
@@ -43,6 +44,8 @@ workdir: ROOT
 
 RESULTS = "results"
 if not is_job_on_cluster():
+    if not submits_to_cluster():
+        serve_until_exit()  # first, so that it imports the jobs' libraries while the plan is made
     from boundlab.pipeline.planner import Invocation, Planner
 
     planner = Planner(STUDY, OVERRIDES, ROOT, submits_to_cluster())

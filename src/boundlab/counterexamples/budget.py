@@ -12,6 +12,8 @@ _Step = TypeVar("_Step")
 _Value = TypeVar("_Value")
 #: About the CPU time of passing a call to another process.
 SECONDS_OF_A_CALL = 0.003
+#: And of starting one.
+SECONDS_OF_A_FORK = 0.03
 #: Code that waits uses no CPU time. So a second on the clock counts as at least this much.
 _LEAST_SHARE = 0.05
 

@@ -15,7 +15,7 @@ from boundlab.bounds.ceilings import NO_CEILING, Ceilings
 from boundlab.bounds.ingredients import euclidean_lipschitz
 from boundlab.bounds.registry import bound_of
 from boundlab.bounds.targets import Target, seen
-from boundlab.counterexamples.budget import SECONDS_OF_A_CALL, Budget, TooCostly
+from boundlab.counterexamples.budget import SECONDS_OF_A_CALL, SECONDS_OF_A_FORK, Budget, TooCostly
 from boundlab.counterexamples.case import Case
 from boundlab.counterexamples.judge import Comparison, Judge, Terms, compare, terms_of, unbatched, value_on
 from boundlab.counterexamples.outcomes import Failed, Outcomes, Truth
@@ -201,7 +201,8 @@ class Confirmer:
 
     def _in_worker(self, case: Case, samples: Samples) -> tuple[Terms, int]:
         terms, seconds, process = self._worker(_alone, self.bound.name, case, samples, self._remembers)
-        self.budget.charge(SECONDS_OF_A_CALL * (2 + len(samples)), elsewhere=seconds)
+        starting = SECONDS_OF_A_FORK if self._remembers else 0.0
+        self.budget.charge(starting + SECONDS_OF_A_CALL * (2 + len(samples)), elsewhere=seconds)
         return terms, process
 
     def _worker(self, function: Any, *arguments: Any) -> Any:

@@ -14,7 +14,7 @@ from boundlab.counterexamples.case import Keys, Option
 from boundlab.counterexamples.complexities import UNIT_BALL
 from boundlab.data.dataset import FLAT_TASKS, STRUCTURED_TASKS, VECTOR_TASKS, Shape
 from boundlab.errors import InputError
-from boundlab.learners.certificates.learner import certificate_names
+from boundlab.learners.certificates.wrapper import certificate_names
 from boundlab.learners.registry import learner_class, learner_from
 from boundlab.losses.contract import check_loss
 from boundlab.losses.definition import Definition

@@ -7,7 +7,8 @@ from boundlab import registry
 from boundlab.data.dataset import STRUCTURED_TASKS
 from boundlab.errors import InputError, unknown
 from boundlab.learners.base import Learner
-from boundlab.learners.certificates.learner import certified
+from boundlab.learners.certificates import priors, sequential, votes  # noqa: F401 (they define certificates)
+from boundlab.learners.certificates.wrapper import certified
 from boundlab.learners.constrained import ConstrainedLearner
 from boundlab.learners.declaration import learner as learner
 from boundlab.learners.estimator import EstimatorLearner

@@ -5,6 +5,7 @@ each job. Elsewhere a fork is not safe, and it starts a new interpreter. Either 
 and sees nothing that another has done. `__main__.py` has the other end of the socket.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -20,7 +21,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from boundlab.pipeline import worker
-from boundlab.pipeline.job import Job, step_code
+from boundlab.pipeline.job import STEPS, Job, step_code
 from boundlab.pipeline.processes import EXPLAINED, JOB_VARIABLES, SERVER_VARIABLE, kill_group
 from boundlab.pipeline.progress import say_when_compiling
 
@@ -48,6 +49,13 @@ def serving(steps: Sequence[str], environment: Mapping[str, str]) -> Iterator[st
             stack.enter_context(server)
             stack.callback(server.terminate)
         yield address
+
+
+def serve_until_exit() -> None:
+    """Start a server for the rest of this process's life, unless it has been given one."""
+    if SERVER_VARIABLE not in os.environ:
+        atexit.register((held := ExitStack()).close)
+        os.environ[SERVER_VARIABLE] = held.enter_context(serving(STEPS, os.environ))
 
 
 class Server:

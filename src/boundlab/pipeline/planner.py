@@ -19,8 +19,7 @@ from boundlab.errors import InputError
 from boundlab.pipeline import dvc_stage, slurm, worker
 from boundlab.pipeline.batches import forget_derived
 from boundlab.pipeline.clean import plan_file, record_plan
-from boundlab.pipeline.job import STEPS, Job
-from boundlab.pipeline.job_server import serving
+from boundlab.pipeline.job import Job
 from boundlab.pipeline.plan import CLUSTER_SECONDS, LOCAL_SECONDS, Plan, make_plan
 from boundlab.pipeline.processes import SERVER_VARIABLE, afterwards
 from boundlab.pipeline.progress import post, tell
@@ -112,8 +111,6 @@ class Planner:
             os.environ.pop(SERVER_VARIABLE, None)
             cancelling = slurm.stand_in(plan_file(self.study, "slurm"))
             self._held.enter_context(afterwards(cancelling))
-        elif SERVER_VARIABLE not in os.environ:
-            os.environ[SERVER_VARIABLE] = self._held.enter_context(serving(STEPS, os.environ))
         if not self._announced:  # `boundlab run` has its own last words
             self._held.callback(self._conclude, invocation.started_in)
 

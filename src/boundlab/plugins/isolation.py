@@ -31,6 +31,7 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import cloudpickle
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from boundlab import registry
@@ -357,7 +358,8 @@ class _StatePickler(pickle.Pickler):
     """Goes into users' functions and classes, where a pickle would only name them. What it writes is never loaded."""
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, ModuleType | CodeType | property):
+        # SciPy's distributions hold NumPy's global generator. It is seeded for each call, so it carries nothing over.
+        if isinstance(value, ModuleType | CodeType | property) or value is np.random.get_bit_generator():
             return int, (id(value),)
         if isinstance(value, staticmethod | classmethod):
             return int, (), [value.__func__]

@@ -5,7 +5,7 @@ from typing import Any, Union
 from pydantic import create_model
 
 from boundlab.learners.base import Learner
-from boundlab.learners.certificates.learner import certificate_names, certified
+from boundlab.learners.certificates.wrapper import certificate_names, certified
 from boundlab.learners.constrained import ConstrainedLearner
 from boundlab.learners.estimator import EstimatorLearner
 from boundlab.learners.structured import StructuredLearner

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from boundlab.data.dataset import Matrix, Shape, label_sets, row_norms
+from boundlab.errors import require
 from boundlab.losses.definition import Loss
 
 _BLOCK_ENTRIES = 2**20
@@ -123,12 +124,18 @@ def curved_limits(
     scores of a training example drift apart by more than tᵢ, so every Hessian stays within a factor e^{±tᵢ}.
     """
     n, (d, c) = X.shape[0], W.shape
-    inverse = np.ascontiguousarray(linalg.inv(_softmax_hessian(X, y, loss, lam, W)))
-    r_norm = np.sqrt(max(plain.residual.ravel() @ inverse @ plain.residual.ravel(), 0))
+    inverse = _inverse(_softmax_hessian(X, y, loss, lam, W))
+    residual = plain.residual.T.ravel()
+    r_norm = np.sqrt(max(residual @ inverse @ residual, 0))
 
+    # Mᵢ[a, b] = xᵢᵀ·H⁻¹[a, b]·xᵢ is symmetric, so only the blocks with a ≤ b are used.
+    first, second = np.triu_indices(c)
+    by_pair = inverse.reshape(c, d, c, d)[first, :, second, :].reshape(-1, d)
     g_squared, leverage, reach_squared = np.empty(n), np.empty(n), 0.0
-    for rows, block, alpha, p in _softmax_blocks(X, y, loss, W, d * c * c):
-        M = np.einsum("iakb,ik->iab", (block @ inverse.reshape(d, -1)).reshape(-1, c, d, c), block)
+    for rows, block, alpha, p in _softmax_blocks(X, y, loss, W, max(len(by_pair), c * c)):
+        M = np.empty((len(block), c, c))
+        halfway = (block @ by_pair.T).reshape(len(block), -1, d)
+        M[:, first, second] = M[:, second, first] = (halfway @ block[:, :, None])[:, :, 0]
         g_squared[rows] = np.maximum(np.einsum("ia,iab,ib->i", alpha, M, alpha), 0)
         root = (np.eye(c) - p[:, :, None]) * np.sqrt(p)[:, None, :]  # root·rootᵀ = diag(p) − ppᵀ
         leverage[rows] = np.linalg.eigvalsh(root.mT @ M @ root)[:, -1].clip(0) / n
@@ -149,15 +156,27 @@ def curved_limits(
 
 
 def _softmax_hessian(X: Matrix, y: np.ndarray, loss: Loss, lam: float, W: np.ndarray) -> np.ndarray:
-    """λI + mean xxᵀ ⊗ (diag(p) − ppᵀ), indexed like `W.ravel()`. Exact symmetry lets SciPy invert it sooner."""
-    d, c = W.shape
-    hessian = np.zeros((d * c, d * c))
-    by_class = hessian.reshape(d, c, d, c)
-    for _, block, _, p in _softmax_blocks(X, y, loss, W, d * c):
-        weighted = (block[:, :, None] * p[:, None, :]).reshape(-1, d * c)
+    """λI + mean (diag(p) − ppᵀ) ⊗ xxᵀ, indexed like `W.T.ravel()`."""
+    n, (d, c) = X.shape[0], W.shape
+    hessian = np.zeros((c * d, c * d))
+    by_class = hessian.reshape(c, d, c, d)
+    for _, block, _, p in _softmax_blocks(X, y, loss, W, c * d):
+        weighted = (p[:, :, None] * block[:, None, :]).reshape(-1, c * d)
         hessian -= weighted.T @ weighted
-        by_class[:, np.arange(c), :, np.arange(c)] += (block.T @ weighted).reshape(d, d, c).transpose(2, 0, 1)
-    return (hessian + hessian.T) / (2 * X.shape[0]) + lam * np.eye(d * c)
+        by_class[np.arange(c), :, np.arange(c), :] += (weighted.T @ block).reshape(c, d, d)
+    hessian /= n
+    hessian[np.diag_indices(c * d)] += lam
+    return hessian
+
+
+def _inverse(hessian: np.ndarray) -> np.ndarray:
+    """By Cholesky's method, in place. LAPACK takes the transpose without a copy, and fills one triangle."""
+    factor, failed = linalg.lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)
+    require(not failed, "the Hessian is singular up to rounding")
+    triangle = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = triangle.T + triangle
+    inverse[np.diag_indices(len(inverse))] /= 2
+    return np.ascontiguousarray(inverse)
 
 
 def _softmax_blocks(

@@ -1,6 +1,7 @@
 """The theme, the looks of curves, and text that fits its room."""
 
 import colorsys
+import re
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -125,7 +126,7 @@ class Theme:
             letters = max(4, min(letters - 1, int(letters * room / width) + 1))
             # No line breaks around an equals sign, or inside an interval.
             glued = text.replace(" = ", "\xa0=\xa0").replace(" [", "\xa0[").replace("slope ", "slope\xa0")
-            lines = textwrap.wrap(glued.replace(", −", ",\xa0−"), letters, break_on_hyphens=False)
+            lines = _wrapped(glued.replace(", −", ",\xa0−"), letters)
             if len(lines) > most:
                 # The end stays, since names that are alike tend to differ there.
                 rest, half = " ".join(lines[most - 1 :]), (letters - 1) // 2
@@ -139,6 +140,13 @@ class Theme:
         # Computer Modern has other signs in these letters' places.
         if self.font == "cm" and not isinstance(text, fmt.Maths) and not set(text).isdisjoint('_<>|{}\\"^~'):
             artist.set_fontfamily(_FONTS["serif"][0])
+
+
+def _wrapped(text: str, letters: int) -> list[str]:
+    """A word that is longer than a line, such as a model's name, breaks after an underscore or a hyphen if it can."""
+    words = (re.sub(r"(?<=\w[_-])", "\v", word) if len(word) > letters else word for word in text.split(" "))
+    lines = textwrap.wrap(" ".join(words), letters, break_on_hyphens=False, replace_whitespace=False)
+    return [line.replace("\v", "") for line in lines]
 
 
 @cache

@@ -11,11 +11,9 @@ from pydantic import Field
 from boundlab.data.dataset import STRUCTURED_TASKS, Dataset, Shape
 from boundlab.errors import InputError
 from boundlab.learners.base import Cost
-from boundlab.learners.certificates import pac_bayes, sequential, votes  # noqa: F401 (two define certificates)
+from boundlab.learners.certificates import pac_bayes
 from boundlab.learners.certificates.records import Certificate, NoisyWeights, counts_of
 from boundlab.learners.certificates.wrapper import Wrapper, certificate
-from boundlab.learners.certificates.wrapper import certificate_names as certificate_names
-from boundlab.learners.certificates.wrapper import certified as certified
 from boundlab.learners.randomness import seed_of
 from boundlab.models.model import Model
 from boundlab.models.train import Train
