@@ -4,10 +4,10 @@ from typing import Any, Union
 
 from pydantic import create_model
 
-from boundlab.learners.base import Learner
-from boundlab.learners.certificates.wrapper import certificate_names, certified
+from boundlab.learners.certificates.wrapper import certificate_names
 from boundlab.learners.constrained import ConstrainedLearner
 from boundlab.learners.estimator import EstimatorLearner
+from boundlab.learners.registry import learner_class
 from boundlab.learners.structured import StructuredLearner
 from boundlab.learners.vector import VectorLearner
 from boundlab.storage import write_json
@@ -19,10 +19,14 @@ SCHEMA_FILE = PIPELINE / "workflow" / "schemas" / "study.schema.json"
 
 def schema() -> dict[str, Any]:
     users = create_model("UsersLearner", __config__={"extra": "allow"}, learner=(str, ...))
-    built_in: list[type[Learner]] = [VectorLearner, StructuredLearner, EstimatorLearner]
+    certified = (
+        learner_class(entry | {"certificate": name}, task)
+        for entry, task in [({}, "multiclass"), ({}, "sequence"), ({"estimator": ""}, "multiclass")]
+        for name in certificate_names()
+    )
     kinds = (
-        *built_in,
-        *(certified(each, name) for each in built_in for name in certificate_names()),
+        *(VectorLearner, StructuredLearner, EstimatorLearner),
+        *certified,
         ConstrainedLearner,
         users,
     )
