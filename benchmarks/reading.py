@@ -150,7 +150,7 @@ def tables(rng: np.random.Generator, n: int = 5000) -> dict[str, pd.DataFrame]:
 
 
 def rivals(megabytes: int = 200) -> Iterator[Row]:
-    """The least time of two calls each, taken in turn. pandas's time does not include making a matrix."""
+    """The least time of five calls each, taken in turn. pandas's time does not include making a matrix."""
     rng = np.random.default_rng(0)
     cases = [
         (f"CSV, {name}", "a.csv", *frame.to_csv(index=False).split("\n", 1), "pandas", pd.read_csv)
@@ -164,7 +164,7 @@ def rivals(megabytes: int = 200) -> Iterator[Row]:
             path = Path(folder, file)
             path.write_text(f"{header}\n" + block * round(megabytes * 1e6 / len(block)))
             turns = [
-                [best_seconds(partial(each, path), 1) for each in (boundlab.load, read)] for _ in range(2)
+                [best_seconds(partial(each, path), 1) for each in (boundlab.load, read)] for _ in range(5)
             ]
             ours, theirs = np.min(turns, axis=0)
             yield {

@@ -20,14 +20,14 @@ def test_the_notebook_runs_and_an_edited_cell_changes_the_verdict_without_traini
     written = len(notebook.cells)
     verdict = "results.verdicts.set_index('bound').loc['hope', 'verdict']"
     further = [
-        f"{TRAINED}before = trained()\nprint({verdict}, found.refuted, bool(before))",
+        f"{TRAINED}before = trained()\nprint({verdict}, found.refuted, len(before))",
         tagged["bound"].replace("CONSTANT = 0.02", "CONSTANT = 0.2"),
         tagged["run"],
         f"print({verdict}, trained() == before, results.bounds.query('bound == \"hope\"').value.round(3).tolist())",
     ]
     notebook.cells += map(nbformat.v4.new_code_cell, further)
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path, env=ENVIRONMENT)
-    assert notebook.cells[written].outputs[0].text == "refuted True True\n"
+    assert notebook.cells[written].outputs[0].text == "refuted True 2\n"
     assert notebook.cells[-1].outputs[0].text == "not refuted True [0.4, 0.133]\n"
     shown = {
         kind for cell in notebook.cells for out in cell.get("outputs", []) for kind in out.get("data", {})

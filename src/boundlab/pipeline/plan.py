@@ -9,7 +9,7 @@ from typing import Any
 from boundlab.bounds.registry import describe
 from boundlab.data import sources
 from boundlab.learners.base import Cost
-from boundlab.pipeline.bound_jobs import RUN_BYTES, BoundJobs, Planned
+from boundlab.pipeline.bound_jobs import BoundJobs, Planned
 from boundlab.pipeline.cell_jobs import CellJobs
 from boundlab.pipeline.cells import Cell, cells_of
 from boundlab.pipeline.datasets import Datasets, NotFetched
@@ -24,7 +24,10 @@ from boundlab.study.study import Study
 #: How long a batch should last, so that starting or queueing it is a small part of its cost.
 LOCAL_SECONDS = 30.0
 CLUSTER_SECONDS = 600.0
-_JOINING_SECONDS = 2e-3  # for each run
+#: Of joining one run's rows into the tables.
+_JOINING_SECONDS, _JOINING_BYTES = 3e-4, 35e3
+#: What the report holds of a cell, and of a run if a figure has a point for each.
+_CELL_BYTES, _POINT_BYTES = 300e3, 2e3
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,10 @@ def make_plan(
     manifest = [files for grid in planned.values() for _, files in grid]
     evaluating = BoundJobs(study, jobs)
     bounds = [evaluating.plan(name, grid) for name, grid in planned.items()]
-    runs = sum(cell.repeats * max(1, len(cell.cell.passes)) for cell in every)
+    checkpoints = [max(1, len(cell.cell.passes)) for cell in every]
+    runs = sum(cell.repeats * count for cell, count in zip(every, checkpoints, strict=True))
     tables = _tables(study, jobs, bounds, [each.cell for each in every], manifest, datasets, runs)
-    report = _report(study, jobs, tables, manifest, runs)
+    report = _report(study, jobs, tables, manifest, sum(checkpoints), runs)
     files = [*study.sources, *read, *(file for found in datasets.hashes.values() for file in found)]
     publish = _publish(study, jobs, report, files)
     fetch = _fetch(study, jobs, datasets.missing) if datasets.missing else None
@@ -113,12 +117,16 @@ def _tables(
         "write the tables",
         arguments | {"evaluated": evaluated, "cells": manifest, "code": code_version()},
         [*evaluated, *largest.values()],
-        cost=Cost(_JOINING_SECONDS * runs, RUN_BYTES * runs),
+        cost=Cost(_JOINING_SECONDS * runs, _JOINING_BYTES * runs),
     )
 
 
-def _report(study: Study, jobs: JobGraph, tables: str, manifest: list[CellFiles], runs: int) -> str:
-    drawing, cost = library_versions(DRAWING_LIBRARIES), Cost(6, 100e6 + 2e3 * runs)
+def _report(
+    study: Study, jobs: JobGraph, tables: str, manifest: list[CellFiles], cells: int, runs: int
+) -> str:
+    drawing, cost = library_versions(DRAWING_LIBRARIES), Cost(6, 100e6 + _CELL_BYTES * cells)
+    if any(spec.x and spec.y for spec in study.config.figures.values()):
+        cost = Cost(cost.seconds, cost.memory + _POINT_BYTES * runs)
     full = study.config.report == "full"
     asked: dict[str, dict[str, Any]] = {"draw the figures": {"full": full}}
     for name, spec in study.config.figures.items():

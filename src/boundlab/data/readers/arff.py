@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from boundlab.data.limits import MAX_ENTRIES, check_count
 from boundlab.data.matrices import BLOCK
 from boundlab.data.readers.columns import select
 from boundlab.data.readers.files import File, at, check_file, lines, shown, unpacked
@@ -86,26 +87,32 @@ class _Parser:
 
     def table(self) -> Table:
         texts: dict[int, list[str | None]] = {j: [] for j, kind in enumerate(self.kinds) if kind == "STRING"}
-        blocks, every, width = [], self._numbered_rows(), len(self.names)
+        every, width = self._numbered_rows(), len(self.names)
+        values, columns, lengths = array("d"), array("i"), array("q")
         while rows := list(islice(every, max(BLOCK // width, 100))):
             for j, found in texts.items():
                 for row in rows:
                     found.append(row.get(j) if isinstance(row, dict) else row[j])
                     row[j] = 0
             if isinstance(rows[0], dict):
-                columns = np.fromiter(chain.from_iterable(rows), np.int32)
-                values = np.array([value for row in rows for value in row.values()], np.float64)
-                lengths = np.array(list(map(len, rows)))
+                columns.extend(chain.from_iterable(rows))
+                values.frombytes(np.array([value for row in rows for value in row.values()], float).tobytes())
+                lengths.extend(map(len, rows))
             else:
-                dense = np.array(rows, np.float64)
+                dense = np.array(rows, float)
                 kept = dense.view(np.int64) != 0  # −0 stays as it is
-                values, columns, lengths = dense[kept], kept.nonzero()[1].astype(np.int32), kept.sum(axis=1)
-            ends = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-            blocks.append(sparse.csr_array((values, columns, ends), (len(rows), width)))
-        if not blocks:
+                columns.frombytes(kept.nonzero()[1].astype(np.int32).tobytes())
+                values.frombytes(dense[kept].tobytes())
+                lengths.extend(kept.sum(axis=1).tolist())
+            check_count(self.file, len(values), MAX_ENTRIES, "non-zeros")
+        if not lengths:
             raise InputError(f"{self.file}: the file holds no examples")
-        stored = sparse.vstack(blocks, "csr")
-        blocks.clear()
+        parts = (
+            np.frombuffer(values),
+            np.frombuffer(columns, np.int32),
+            np.cumsum([0, *lengths], dtype=np.int32),
+        )
+        stored = sparse.csr_array(parts, (len(lengths), width))
         kinds = zip(self.names, self.kinds, strict=True)
         return Table(
             self.file,
