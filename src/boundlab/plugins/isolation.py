@@ -359,7 +359,7 @@ class _StatePickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         # SciPy's distributions hold NumPy's global generator. It is seeded for each call, so it carries nothing over.
-        if isinstance(value, ModuleType | CodeType | property) or value is np.random.get_bit_generator():
+        if isinstance(value, ModuleType | CodeType | property) or value is np.random.get_bit_generator():  # type: ignore[attr-defined]
             return int, (id(value),)
         if isinstance(value, staticmethod | classmethod):
             return int, (), [value.__func__]
