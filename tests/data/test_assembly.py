@@ -25,3 +25,9 @@ def test_blocks_of_any_kind_and_chunking_stand_side_by_side(monkeypatch, share, 
     X = assembly.side_by_side(blocks, "file")
     assert sparse.issparse(X) == (share < 0.15) and not blocks
     assert np.array_equal(X.toarray() if sparse.issparse(X) else X, np.hstack(parts))
+
+
+@pytest.mark.parametrize("c", [2, 20])
+def test_indicators_alone_give_a_matrix_of_floats(c):
+    X = assembly.side_by_side([sparse.eye_array(c, dtype=np.int8)], "file")
+    assert sparse.issparse(X) == (c == 20) and X.dtype == np.float64 and X.sum() == c

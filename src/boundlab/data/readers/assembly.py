@@ -24,7 +24,8 @@ def side_by_side(blocks: list[Any], where: object) -> Matrix:
     n, d = blocks[0].shape[0], sum(block.shape[1] for block in blocks)
     if any(total >= DENSE_FROM * n * d for total in accumulate(_nonzeros(blocks))):
         return _dense(blocks, n, d)
-    X = sparse.hstack([block if sparse.issparse(block) else _thinned(block) for block in blocks], "csr")
+    blocks[:] = [block if sparse.issparse(block) else _thinned(block) for block in blocks]
+    X = sparse.hstack(blocks, "csr", np.float64)
     blocks.clear()
     check_count(where, X.nnz, MAX_ENTRIES, "non-zeros")
     X.eliminate_zeros()

@@ -331,7 +331,7 @@ def _encoded(
         places = np.zeros(len(words), np.int32)
         places[order] = range(len(order))
         codes, words = places.take(codes), [words[j] for j in order]
-    chosen = sparse.csr_array((np.ones(len(codes)), codes, ends), (table.n, len(words)))
+    chosen = sparse.csr_array((np.ones(len(codes), np.int8), codes, ends), (table.n, len(words)))
     if role == "text":
         return chosen @ _word_counts(words, buckets), f"word counts, hashed into {buckets:,} features"
     return chosen, f"{len(words):,} {'indicator' if len(words) == 1 else 'indicators'}, for {listed(words)}"
