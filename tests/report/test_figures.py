@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boundlab.report.figures import draw, style
-from boundlab.report.figures.chart import Look
+from boundlab.report.figures.chart import Look, credit
 from boundlab.report.figures.usual import select
 from boundlab.report.frames import ResultsView
 from tests.report.studies import declared, diverge, experiment, single, write
@@ -257,6 +257,13 @@ def test_the_only_band_of_a_complexity_is_the_interval_whose_level_is_stated(tmp
 def test_a_caption_says_which_copy_of_the_data_was_read(tmp_path):
     for chart in charts(tmp_path, SIZES, laws=["tight"]).values():
         assert "Data: toy (Made up & free; copy.svm, SHA-256 0f)." in chart.caption
+
+
+@pytest.mark.parametrize("said", ["The file copy.svm", "Downloaded from http://127.0.0.1/copy.svm"])
+def test_a_caption_names_a_file_once(tmp_path, said):
+    made = single(tmp_path, SIZES)
+    made.results.datasets["toy"]["credit"] = said
+    assert credit(made, ["toy"]) == f"Data: toy ({said}, SHA-256 0f)."
 
 
 def test_each_of_the_users_bounds_is_drawn_on_each_data_set(tmp_path):

@@ -196,9 +196,10 @@ def credit(experiment: Experiment, datasets: Iterable[str]) -> str:
     said = []
     for name in dict.fromkeys(datasets):
         if about := experiment.results.datasets.get(name):
-            files = [
-                f"{path.rpartition('/')[2]}, SHA-256 {digest[:8]}" for path, digest in about["files"].items()
-            ]
-            source = "; ".join(filter(None, [(about["credit"] or "").rstrip("."), *files[:3]]))
-            said.append(f"{name} ({source})" if source else name)
+            parts = [about["credit"].rstrip(".")] if about["credit"] else []
+            for path, digest in list(about["files"].items())[:3]:
+                file = path.rpartition("/")[2]
+                naming = parts.pop() if parts and parts[-1].endswith((f" {file}", f"/{file}")) else file
+                parts.append(f"{naming}, SHA-256 {digest[:8]}")
+            said.append(f"{name} ({'; '.join(parts)})" if parts else name)
     return f"Data: {fmt.listed(said)}." if said else ""
