@@ -56,7 +56,7 @@ class Job:
 
     def write(self, base: Path) -> None:
         """Every plan writes its jobs anew where they differ."""
-        file, content = base / f"{self.output}.job", json.dumps(vars(self), indent=1).encode()
+        file, content = base / f"{self.output}.job", json.dumps(vars(self)).encode()
         if not file.exists() or file.read_bytes() != content:
             file.parent.mkdir(parents=True, exist_ok=True)
             draft = file.with_name(f".{file.name}.{os.getpid()}")
