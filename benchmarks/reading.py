@@ -149,8 +149,23 @@ def tables(rng: np.random.Generator, n: int = 5000) -> dict[str, pd.DataFrame]:
     }
 
 
+def in_turns(readers: list[Callable[[Path], object]], path: Path, warm: bool) -> np.ndarray:
+    """Each reader's least time in five turns.
+
+    A virtual machine may hand free memory back to its host, and then takes about a second for each gigabyte that is
+    touched. If `warm`, more memory than any reader needs is touched and freed just before each call.
+    """
+
+    def seconds(read: Callable[[Path], object]) -> float:
+        if warm:
+            np.ones(path.stat().st_size)
+        return best_seconds(partial(read, path), 1)
+
+    return np.min([list(map(seconds, readers)) for _ in range(5)], axis=0)
+
+
 def rivals(megabytes: int = 200) -> Iterator[Row]:
-    """The least time of five calls each, taken in turn. pandas's time does not include making a matrix."""
+    """pandas's time does not include making a matrix."""
     rng = np.random.default_rng(0)
     cases = [
         (f"CSV, {name}", "a.csv", *frame.to_csv(index=False).split("\n", 1), "pandas", pd.read_csv)
@@ -163,16 +178,15 @@ def rivals(megabytes: int = 200) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, file)
             path.write_text(f"{header}\n" + block * round(megabytes * 1e6 / len(block)))
-            turns = [
-                [best_seconds(partial(each, path), 1) for each in (boundlab.load, read)] for _ in range(5)
-            ]
-            ours, theirs = np.min(turns, axis=0)
+            ours, theirs = in_turns([boundlab.load, read], path, warm=False)
+            warm = in_turns([boundlab.load, read], path, warm=True)
             yield {
                 "File": name,
                 "MB": f"{path.stat().st_size / 1e6:.0f}",
                 "boundlab": f"{ours:.2f} s",
                 "Against": f"{rival}, {theirs:.2f} s",
                 "Ratio": f"{ours / theirs:.2f}",
+                "With warm memory": f"{warm[0] / warm[1]:.2f}",
             }
 
 

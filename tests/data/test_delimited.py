@@ -154,6 +154,8 @@ def test_lines_of_prose_are_not_taken_for_tokens(refused):
         ("1,cat", "found 2"),
         ("1,2,3,cat", "found 4"),
         ("1,2O,cat", "'2O' is not a plain"),
+        ("1,0x1F,cat", "'0x1F' is not a plain"),
+        ("0X10,2,cat", "'0X10' is not a plain"),
         ("a,b,label", "repeats the header"),
     ],
 )
@@ -165,6 +167,33 @@ def test_a_column_may_turn_to_words_far_down_or_in_the_test_file(load, write):
     assert load("a.csv", "a,label\n" + "NA,cat\n" * 50 + "EU,dog\n").d == 2
     data = load("a.csv", "a;label\n1,5;cat\n", test=write("b.csv", "a;label\n−2;dog\n"), decimal=",")
     assert data.X.tolist() == [[1.5], [-2]]
+
+
+@pytest.mark.parametrize(
+    "cell", ["7", "007", " 7", "+7", "-7", "-0", "7.5", "7e2", "4294967295", "4294967296", "9" * 25]
+)
+@pytest.mark.parametrize("background", ["0", "200"], ids=["sparse", "dense"])
+@pytest.mark.parametrize("where", ["train", "test"])
+def test_any_number_may_follow_whole_numbers(load, write, cell, background, where):
+    header = ",".join(f"10x{j}" for j in range(10)) + ",label\n"
+    rows = [[str(i % 3), *[background] * 9] for i in range(100)] + [["1", *[background] * 8, cell]]
+    lines = [",".join([*row, "box" if i % 2 else "cat"]) + "\n" for i, row in enumerate(rows)]
+    if where == "train":
+        data = load("a.csv", header + "".join(lines))
+    else:
+        data = load("a.csv", header + "".join(lines[:50]), test=write("b.csv", header + "".join(lines[50:])))
+    assert data.X.dtype == np.float64
+    assert dense(data.X).tolist() == [list(map(float, row)) for row in rows]
+
+
+def test_a_gap_among_whole_numbers_is_filled_with_their_mean(load):
+    data = load("a.csv", "a,b,label\n" + "1,5,cat\n2,5,dog\n" * 30 + "NA,5,cat\n", missing="fill")
+    assert data.X[-3:].tolist() == [[1, 5], [2, 5], [1.5, 5]]
+
+
+def test_whole_numbers_that_count_down_only_number_the_rows(load):
+    data = load("a.csv", "a,b,label\n" + "".join(f"{i % 4},{15 - i},{i % 2}\n" for i in range(15)))
+    assert data.X.ravel().tolist() == [i % 4 for i in range(15)]
 
 
 CELLS = [

@@ -40,16 +40,18 @@ def _nonzeros(blocks: list[Any]) -> Iterator[int]:
 
 
 def _thinned(numbers: pa.Table) -> sparse.csr_array:
-    batches = _batches(numbers, numbers.num_columns)
+    batches = _batches(numbers, _rows_per_step(numbers.num_columns))
     return sparse.vstack([sparse.csr_array(_as_array(batch)) for batch in batches], "csr")
 
 
 def _dense(blocks: list[Any], n: int, d: int) -> np.ndarray:
     """All blocks write a run of rows while that is in the cache, and Arrow's memory for it is then freed."""
-    X, step = np.zeros((n, d)), max(BLOCK // d, _FEWEST_ROWS)
+    X, step = np.zeros((n, d)), _rows_per_step(d)
     lefts = accumulate((block.shape[1] for block in blocks[:-1]), initial=0)
     writers = [
-        _scattering(X, left, block, step) if sparse.issparse(block) else _copying(X, left, _batches(block, d))
+        _scattering(X, left, block, step)
+        if sparse.issparse(block)
+        else _copying(X, left, _batches(block, step))
         for left, block in zip(lefts, blocks, strict=True)
     ]
     blocks.clear()
@@ -80,13 +82,17 @@ def _scattering(X: np.ndarray, left: int, block: sparse.csr_array, step: int) ->
         ends = block.indptr[top : top + step + 1]
         bottom, entries = top + len(ends) - 1, slice(ends[0], ends[-1])
         firsts = np.arange(top * d + left, bottom * d, d).repeat(ends[1:] - ends[:-1])
-        X.ravel()[firsts + block.indices[entries]] = block.data[entries]
+        X.ravel()[firsts + block.indices[entries]] = block.data[entries].astype(np.float64, copy=False)
         yield bottom
 
 
-def _batches(numbers: pa.Table, width: int) -> "deque[pa.RecordBatch]":
-    """Runs of rows that are small enough to stay in the cache, in a matrix of this width."""
-    return deque(filter(len, numbers.to_batches(max(BLOCK // width, _FEWEST_ROWS))))
+def _rows_per_step(width: int) -> int:
+    """So many rows of a matrix of this width stay in the cache."""
+    return max(BLOCK // width, _FEWEST_ROWS)
+
+
+def _batches(numbers: pa.Table, step: int) -> "deque[pa.RecordBatch]":
+    return deque(filter(len, numbers.to_batches(step)))
 
 
 def _as_array(batch: pa.RecordBatch) -> np.ndarray:

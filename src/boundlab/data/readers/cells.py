@@ -153,6 +153,8 @@ def booleans(words: Any) -> list[float] | None:
 def _numbers(cells: Any, decimal: str) -> np.ndarray | None:
     """The cells as numbers, or None unless each is a number or is missing."""
     try:
+        if pa.types.is_integer(cells.type):  # Arrow's cast is slow on a column of many chunks
+            return np.asarray(cells, np.float64)
         if not is_text(cells):
             return cells.cast(pa.float64(), safe=False).to_numpy()
         _parsed(cells[:64], decimal)  # Arrow goes on after a failure, and each is slow

@@ -13,7 +13,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
@@ -48,6 +48,8 @@ from boundlab.errors import InputError
 _HEAD = 40
 #: A column with another mark is read as text first. Looking for "-" would slow down every negative number.
 _USUALLY_MISSING = [text for text in NO_NUMBER_SPELLINGS if text not in ("-", ".")]
+#: Arrow parses so many bytes at a time, or more in a wide table. Larger blocks fall out of the cache.
+_BLOCK_BYTES = 2**20
 _OPEN_QUOTE = "is a quote left open? If quotes are ordinary characters here, set `quotes: false`"
 
 
@@ -277,7 +279,7 @@ def _table(source: Any, head: list[Record], header: Header, numeric: Collection[
     def place(row: int) -> str:
         return source.place(next(islice(_examples(source, header), row, None))[0])
 
-    cells = _as_it_is(source, head[header.first], kinds, decimal) if source.separator else None
+    cells = _as_it_is(source, head[header.first :], kinds, decimal) if source.separator else None
     if cells is None:
         tidied = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
         csv.writer(tidied).writerows(cells for _, cells in _examples(source, header))
@@ -317,10 +319,10 @@ def _examples(source: Any, header: Header) -> Iterator[Record]:
         yield number, cells[:width]
 
 
-def _as_it_is(source: _Text, first: Record, numeric: list[bool], decimal: str) -> list[Any] | None:
+def _as_it_is(source: _Text, body: list[Record], numeric: list[bool], decimal: str) -> list[Any] | None:
     """The columns straight from the file, or None if it must be tidied first."""
-    width, quote = len(numeric), source.quote or "\0"
-    if len(first[1]) < width or not source.separator.isascii() or source.file.encoding:
+    width, quote, (line, first) = len(numeric), source.quote or "\0", body[0]
+    if len(first) < width or not source.separator.isascii() or source.file.encoding:
         return None
     with unpacked(source.file.path) as content:
         if is_packed(content):
@@ -328,11 +330,10 @@ def _as_it_is(source: _Text, first: Record, numeric: list[bool], decimal: str) -
         content.seek(max(content.seek(0, 2) - 2**16, 0))
         if content.read().rpartition(b"\n")[2].count(quote.encode()) % 2:
             return None  # Arrow would close a quote at the end of a file that was cut short
-        kinds, block = (
-            numeric + [False] * (len(first[1]) - width),
-            min(max(2**20, 4096 * width), MAX_LINE // 2),
-        )
-        cells = _parsed(content, kinds, decimal, block, first[0] - 1, source.separator, source.quote)
+        kinds = numeric + [False] * (len(first) - width)
+        block = min(max(_BLOCK_BYTES, 4096 * width), MAX_LINE // 2)
+        whole = _seems_whole(content, body, numeric)
+        cells = _parsed(content, kinds, decimal, block, line - 1, source.separator, source.quote, whole)
     if cells is None or not all(_equal(column, "").all() for column in cells[width:]):
         return None
     cells = cells[:width]
@@ -342,10 +343,24 @@ def _as_it_is(source: _Text, first: Record, numeric: list[bool], decimal: str) -
             if source.separator == " " and column.null_count:
                 return None
             continue
-        for chunk in column.chunks:
-            if pc.any(pc.match_substring_regex(getattr(chunk, "dictionary", chunk), untidy)).as_py():
-                return None
+        texts = pa.concat_arrays([getattr(chunk, "dictionary", chunk) for chunk in column.chunks])
+        if pc.any(pc.match_substring_regex(texts, untidy)).as_py():
+            return None
     return None if len(_rows_that_hold([""] * width, cells)) else cells
+
+
+def _seems_whole(content: Any, body: list[Record], numeric: list[bool]) -> bool:
+    """Whether the numbers are worth trying as integers, which Arrow reads much faster: pixels and counts are.
+
+    Arrow takes 0x1F for an integer, so a file with such a cell is not tried.
+    """
+    if not "".join(cell.strip() for _, cells in body for cell in compress(cells, numeric)).isdigit():
+        return False
+    content.seek(0)
+    while piece := content.read(_BLOCK_BYTES) + content.readline(MAX_LINE):
+        if any(x in piece and re.search(x + rb"(?<=\b0.)", piece) for x in (b"x", b"X")):
+            return False
+    return True
 
 
 def _parsed(
@@ -356,11 +371,14 @@ def _parsed(
     skipped: int = 0,
     separator: str = ",",
     quote: str | None = '"',
+    whole: bool = False,
 ) -> list[Any] | None:
     """The columns, all as text if a `numeric` one holds something else. None if the rows differ in length."""
     names = list(map(str, range(len(numeric))))
-    words = pa.dictionary(pa.int32(), pa.string())
-    for kinds in ([pa.float64() if each else words for each in numeric], [pa.large_string()] * len(names)):
+    words = pa.dictionary(pa.int32(), pa.large_string())
+    numbers = [pa.uint32(), pa.float64()] if whole else [pa.float64()]
+    attempts = [[number if each else words for each in numeric] for number in numbers]
+    for kinds in (*attempts, [pa.large_string()] * len(names)):
         content.seek(0)
         try:
             return pyarrow.csv.read_csv(

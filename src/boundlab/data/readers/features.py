@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from boundlab.data.dataset import Dataset, Matrix
@@ -175,7 +176,9 @@ def _feature(table: Table, i: int, values: Values, role: str | None, alone: bool
     if is_declared(table, i):
         return _single_if_possible(values)
     cells = table.cells[i]
-    as_read = cells is not None and cells.type == pa.float64() and isinstance(values, np.ndarray)
+    as_read = (
+        cells is not None and cells.type in (pa.float64(), pa.uint32()) and isinstance(values, np.ndarray)
+    )
     return cells if as_read and not np.isnan(values).any() else values
 
 
@@ -327,7 +330,7 @@ def _encoded(
     if codes.min() < 0:
         codes, ends[1:] = codes[codes >= 0], np.cumsum(codes >= 0)
     if role != "text" and not is_declared(table, i):
-        order = sorted(np.flatnonzero(np.bincount(codes)), key=words.__getitem__)
+        order = sorted(pc.unique(codes).to_pylist(), key=words.__getitem__)
         places = np.zeros(len(words), np.int32)
         places[order] = range(len(order))
         codes, words = places.take(codes), [words[j] for j in order]
