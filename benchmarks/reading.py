@@ -149,17 +149,19 @@ def tables(rng: np.random.Generator, n: int = 5000) -> dict[str, pd.DataFrame]:
     }
 
 
-def in_turns(readers: list[Callable[[Path], object]], path: Path, warm: bool) -> np.ndarray:
+def in_turns(readers: list[Callable[[Path], object]], path: Path, controlled: bool) -> np.ndarray:
     """Each reader's least time in five turns.
 
-    A virtual machine may hand free memory back to its host, and then takes about a second for each gigabyte that is
-    touched. If `warm`, more memory than any reader needs is touched and freed just before each call.
+    If `controlled`, two things are kept out of it. pandas reads on several threads, which slow each other down. And a
+    virtual machine may hand free memory back to its host, after which touching it takes a second for each gigabyte.
+    So more memory than any reader needs is touched and freed just before each call.
     """
 
     def seconds(read: Callable[[Path], object]) -> float:
-        if warm:
+        if controlled:
             np.ones(path.stat().st_size)
-        return best_seconds(partial(read, path), 1)
+        with pd.option_context("mode.max_threads", 1 if controlled else None):
+            return best_seconds(partial(read, path), 1)
 
     return np.min([list(map(seconds, readers)) for _ in range(5)], axis=0)
 
@@ -178,15 +180,15 @@ def rivals(megabytes: int = 200) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, file)
             path.write_text(f"{header}\n" + block * round(megabytes * 1e6 / len(block)))
-            ours, theirs = in_turns([boundlab.load, read], path, warm=False)
-            warm = in_turns([boundlab.load, read], path, warm=True)
+            ours, theirs = in_turns([boundlab.load, read], path, controlled=False)
+            controlled = in_turns([boundlab.load, read], path, controlled=True)
             yield {
                 "File": name,
                 "MB": f"{path.stat().st_size / 1e6:.0f}",
                 "boundlab": f"{ours:.2f} s",
                 "Against": f"{rival}, {theirs:.2f} s",
                 "Ratio": f"{ours / theirs:.2f}",
-                "With warm memory": f"{warm[0] / warm[1]:.2f}",
+                "Controlled": f"{controlled[0] / controlled[1]:.2f}",
             }
 
 

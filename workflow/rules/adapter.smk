@@ -18,6 +18,10 @@ def submits_to_cluster():
     return workflow.resource_settings.nodes is not None
 
 
+def is_dry_run():
+    return workflow.output_settings.dryrun
+
+
 def directory_was_given():
     return bool(workflow.overwrite_workdir)
 

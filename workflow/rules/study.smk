@@ -44,7 +44,7 @@ workdir: ROOT
 
 RESULTS = "results"
 if not is_job_on_cluster():
-    if not submits_to_cluster():
+    if not (submits_to_cluster() or is_dry_run()):
         serve_until_exit()  # first, so that it imports the jobs' libraries while the plan is made
     from boundlab.pipeline.planner import Invocation, Planner
 
