@@ -119,4 +119,4 @@ def _assumes(declared: Declared, remarks: Remarks, caveat: str) -> bool:
     """A claim about the optimisation error speaks of the training sample alone, however that was drawn."""
     if not remarks.spoke or declared.status not in CLAIMS or declared.target == "optimisation":
         return False
-    return caveat not in declared.allows and (caveat != "fitted_columns" or remarks.read_d)
+    return caveat not in declared.allows and (caveat != "fitted_columns" or remarks.basis.read_d)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from boundlab.bounds.ceilings import Ceilings
 from boundlab.bounds.declaration import CLAIMS, Bound, Evaluation
-from boundlab.bounds.outcomes import Declared, Number, Outcome, Outcomes, bound_rows, gathered
+from boundlab.bounds.outcomes import Basis, Declared, Number, Outcome, Outcomes, bound_rows, gathered
 from boundlab.bounds.registry import selected
 from boundlab.bounds.targets import (
     ROUNDING,
@@ -165,7 +165,7 @@ class _Evaluator:
         found = found._replace(choice=found.choice or margin)
         number = self._number(found, [found.watched], observed, _trivial(self.bound, run, level))
         if trial.fit is not None:  # a table's columns are the user's own, whatever their names
-            number = number._replace(whole_data=())
+            number = number._replace(basis=number.basis._replace(whole_data=()))
         if not self._needs_ceiling:
             return number
         ceiling = self._ceilings.of(trial._replace(run=run), found)
@@ -191,17 +191,14 @@ class _Evaluator:
         promised = tuple(sorted(read.intersection(_entry(facts, "promised", tuple) or ())))
         if self.bound.built_in and (unchecked := [name for name in promised if name not in _OF_A_POSTERIOR]):
             observed = observed._replace(inexact=f"it takes the learner's word for {', '.join(unchecked)}")
-        return Number(
-            found.value,
-            observed,
-            level,
-            *_choice(self.bound, found.choice),
+        basis = Basis(
             price=found.watched.price,
             predictor=_entry(facts, "predictor", str),
             read_d="d" in reads,
             whole_data=tuple(sorted(read.intersection(whole_data))),
             promised=promised,
         )
+        return Number(found.value, observed, level, *_choice(self.bound, found.choice), basis=basis)
 
 
 def _on_run(trial: Trial, evaluators: Sequence[_Evaluator]) -> Iterator[Outcome]:

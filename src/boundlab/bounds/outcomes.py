@@ -38,6 +38,18 @@ class Declared(NamedTuple):
         return cls(*claim, bound.scaled, bound.slope_n, bound.slope_c, bound.allows)
 
 
+class Basis(NamedTuple):
+    """What a bound's value rests on."""
+
+    price: Price = Price()
+    predictor: str | None = None
+    read_d: bool = False
+    whole_data: tuple[str, ...] = ()
+    """The facts that it read which are taken over the whole data set."""
+    promised: tuple[str, ...] = ()
+    """The facts that it read which rest on the learner's word."""
+
+
 class Number(NamedTuple):
     """A bound's value on one run or one group, beside its target."""
 
@@ -51,13 +63,7 @@ class Number(NamedTuple):
     """Its value on every sample, if it read nothing of this one."""
     ceiling: float | str = NO_CEILING
     """A number that it exceeds on no sample, or why none is known."""
-    price: Price = Price()
-    predictor: str | None = None
-    read_d: bool = False
-    whole_data: tuple[str, ...] = ()
-    """The facts that it read which are taken over the whole data set."""
-    promised: tuple[str, ...] = ()
-    """The facts that it read which rest on the learner's word."""
+    basis: Basis = Basis()
 
 
 class Outcome(NamedTuple):
@@ -80,11 +86,7 @@ class Remarks(NamedTuple):
     no_ceiling: str | None = None
     inexact: str | None = None
     n_test: int | None = None
-    price: Price = Price()
-    predictor: str | None = None
-    read_d: bool = False
-    whole_data: tuple[str, ...] = ()
-    promised: tuple[str, ...] = ()
+    basis: Basis = Basis()
 
 
 _NUMBERS = (
@@ -138,9 +140,9 @@ def _as_arrays(outcomes: Sequence[Outcome]) -> Outcomes:
     for position, (_, _, _, number, declined) in enumerate(outcomes):
         remarks: tuple[Any, ...] = (False, declined)
         if number is not None:
-            value, seen, trivial, chosen, grid_edge, constant, ceiling, *rest = number
+            value, seen, trivial, chosen, grid_edge, constant, ceiling, basis = number
             no_ceiling = ceiling if isinstance(ceiling, str) else None
-            remarks = (True, None, chosen, grid_edge, no_ceiling, seen.inexact, seen.n_test, *rest)
+            remarks = (True, None, chosen, grid_edge, no_ceiling, seen.inexact, seen.n_test, basis)
             spoken.append(position)
             rows.append((value, trivial, constant, None if no_ceiling else ceiling, *seen[:6]))
         kinds.append(places.setdefault(remarks, len(places)))
@@ -211,10 +213,10 @@ def _bound_row(outcomes: Outcomes) -> Row:
 
 def _of_remarks(said: Mapping[Remarks, int]) -> Row:
     """`said` counts the runs that gave a number, in order of first appearance."""
-    row: Row = {key: max(getattr(each.price, key) for each in said) for key in Price._fields}
-    row["predictor"] = next(iter(said)).predictor
+    row: Row = {key: max(getattr(each.basis.price, key) for each in said) for key in Price._fields}
+    row["predictor"] = next(iter(said)).basis.predictor
     for key in ("whole_data", "promised"):
-        row[key] = " ".join(sorted({name for each in said for name in getattr(each, key)})) or None
+        row[key] = " ".join(sorted({name for each in said for name in getattr(each.basis, key)})) or None
     if all(sizes := [each.n_test or 0 for each in said]):
         row["n_test"] = min(sizes)
     if any(each.chosen for each in said):
