@@ -5,7 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from boundlab import InputError
+from boundlab.data import sources
 from boundlab.data.readers import delimited
+from boundlab.data.spec import DataSpec
 from boundlab.data.summary import summarise
 from tests.data.plain import contents, dense
 from tests.data.test_round_trips import reread
@@ -194,6 +197,50 @@ def test_a_gap_among_whole_numbers_is_filled_with_their_mean(load):
 def test_whole_numbers_that_count_down_only_number_the_rows(load):
     data = load("a.csv", "a,b,label\n" + "".join(f"{i % 4},{15 - i},{i % 2}\n" for i in range(15)))
     assert data.X.ravel().tolist() == [i % 4 for i in range(15)]
+
+
+def counts(cells, separator, other="7"):
+    return "".join(
+        separator.join(row) + "\n" for row in [["a", "b", "label"], *([cell, other, "cat"] for cell in cells)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [
+        (["122", "1.915"], ";"),
+        (["NA", "12.345"], ";"),
+        (["5"] * 3000 + ["2.000"], ";"),
+        (["-5", "-"] * 50 + ["-2.000"], ";"),
+        *((["122", "1.915", "1.910"], separator) for separator in ",\t| "),
+    ],
+)
+def test_a_point_that_seems_to_separate_thousands_is_not_taken_for_a_decimal(load, refused, cells, separator):
+    text, last = counts(cells, separator), cells[-1]
+    refused("a.csv", text, len(cells) + 1, f"if '{last}' means {last.replace('.', '')},", missing="zero")
+    assert load("a.csv", text, decimal=".", missing="zero").X[-1, 0] == float(last)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "other"),
+    [
+        (["122", "1.910"], ";", "0.125"),
+        (["1.910"] * 100 + ["1.5"], ";", "7"),
+        (["1220", "1.910"], ";", "7"),
+        (["122", "1.915"], ",", "7"),
+        (["0", "2.500", "1.910"], "\t", "7"),
+    ],
+)
+def test_decimals_of_three_digits_are_read(load, cells, separator, other):
+    assert load("a.csv", counts(cells, separator, other)).X[:, 0].tolist() == list(map(float, cells))
+
+
+def test_thousands_in_a_test_file_and_a_study_that_says_they_are_decimals(write):
+    train, test = write("a.csv", counts(["122", "5"], ";")), write("b.csv", counts(["1.910"], ";"))
+    files = {"path": train.name, "test": test.name}
+    with pytest.raises(InputError, match=r"b.csv, line 2: column 'a': if '1.910' means 1910"):
+        sources.read(DataSpec(**files), train.parent)
+    assert sources.read(DataSpec(**files, decimal="."), train.parent).X[:, 0].tolist() == [122, 5, 1.91]
 
 
 CELLS = [

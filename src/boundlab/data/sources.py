@@ -145,8 +145,9 @@ def _read(spec: DataSpec, root: Path) -> Dataset:
         if (checksum := _checksums(spec).get(key)) or spec.url:
             verify(path, Remote(str(path), checksum))
     label_files = {key: str(found[key]) for key in _LABEL_KEYS if key in found}
+    stated = spec.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
     return read_files(
-        paths[: 2 if spec.test else 1], ReadOptions(**(spec.chosen() | label_files)), found.get("unlabelled")
+        paths[: 2 if spec.test else 1], ReadOptions(**(stated | label_files)), found.get("unlabelled")
     )
 
 

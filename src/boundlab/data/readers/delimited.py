@@ -35,12 +35,14 @@ from boundlab.data.readers.files import (
     is_packed,
     lines,
     optional,
+    passages,
     shown,
     unpacked,
 )
 from boundlab.data.readers.header import Header, Record, find_header
 from boundlab.data.readers.labels import NO_NUMBER_SPELLINGS
 from boundlab.data.readers.table import Table, tidy
+from boundlab.data.readers.thousands import refuse_thousands, show_decimals
 from boundlab.data.spec import ReadOptions
 from boundlab.errors import InputError
 
@@ -214,7 +216,22 @@ def _tables(sources: Sequence[Any], options: ReadOptions) -> list[Table]:
     tables = [_table(*part, numeric, options.decimal) for part in parts]
     if len({frozenset(name for name in numeric if _is_read_as_text(table, name)) for table in tables}) > 1:
         tables = [_table(*part, (), options.decimal) for part in parts]
+    if "decimal" not in options.model_fields_set and _may_separate_thousands(parts, tables, numeric):
+        refuse_thousands([_table(*part, (), ".") for part in parts], numeric, sources[0].separator == ";")
     return tables
+
+
+def _may_separate_thousands(parts: Sequence[Any], tables: list[Table], numeric: Collection[str]) -> bool:
+    """Quick looks that spare nearly every file a second reading."""
+    _, head, header = parts[0]
+    kinds = [name in numeric for name in header.names]
+    if show_decimals(cell for _, cells in head[header.first :] for cell in compress(cells, kinds)):
+        return False
+    return any(
+        not source.separator or any(re.search(r"\.\d{3}", text) for _, text in passages(source.file))
+        for (source, _, _), table in zip(parts, tables, strict=True)
+        if not any(cells.type == pa.uint32() for cells in table.cells)
+    )
 
 
 def _is_read_as_text(table: Table, name: str) -> bool:
