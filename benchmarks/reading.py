@@ -50,6 +50,11 @@ def comma_rows(rng: np.random.Generator, n: int) -> str:
     return "".join(rows) * (n // BLOCK)
 
 
+def wide(rng: np.random.Generator, d: int) -> str:
+    frame = pd.DataFrame(rng.random((20, d)).round(6)).add_prefix("x")
+    return frame.assign(label=np.arange(20) % 2).to_csv(index=False)
+
+
 def arff_header(d: int) -> str:
     return "@relation r\n" + "".join(f"@attribute x{j} numeric\n" for j in range(d + 1)) + "@data\n"
 
@@ -89,6 +94,7 @@ FORMATS: dict[str, tuple[str, Writer]] = {
     "ARFF, dense": ("arff", lambda rng, n: arff_header(100) + comma_rows(rng, n)),
     "ARFF, sparse": ("arff", arff_sparse),
     "CSV": ("csv", lambda rng, n: "".join(f"x{j}," for j in range(100)) + "label\n" + comma_rows(rng, n)),
+    "CSV, that many columns in 20 rows": ("csv", wide),
     "NPZ": ("npz", npz),
     "CoNLL": ("conll", sentences("w{1} p{2} t{2}\n")),
     "CoNLL-U": ("conllu", sentences("{0}\tw{1}\t_\tT{2}\t_\t_\t{3}\tdep\t_\t_\n")),

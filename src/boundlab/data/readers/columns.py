@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -45,16 +45,24 @@ def position(wanted: str, width: int) -> list[int]:
     return []
 
 
+def _found(wanted: Sequence[str], names: Sequence[str]) -> Iterator[list[int]]:
+    """For each of `wanted`, the columns that it names, or else counts. There may be thousands of both."""
+    exact: dict[str, list[int]] = {}
+    for i, name in enumerate(names if wanted else ()):
+        exact.setdefault(name, []).append(i)
+    return (exact.get(name) or matching(name, names) or position(name, len(names)) for name in wanted)
+
+
 def found_among(wanted: Sequence[str], names: Sequence[str]) -> set[int]:
     """The columns that any of `wanted` names, or else counts."""
-    return {j for name in wanted for j in matching(name, names) or position(name, len(names))}
+    return {j for columns in _found(wanted, names) for j in columns}
 
 
 def select(key: str, wanted: Sequence[str], names: Sequence[str], where: object) -> list[int]:
     """The columns that the option `key` names, or else counts, in its order."""
     found: list[int] = []
-    for name in wanted:
-        if not (columns := matching(name, names) or position(name, len(names))):
+    for name, columns in zip(wanted, _found(wanted, names), strict=True):
+        if not columns:
             raise InputError(f"{where}: `{key}` names {shown(name)}, but the columns are {listed(names)}")
         found += columns
     return list(dict.fromkeys(found))

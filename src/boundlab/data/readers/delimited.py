@@ -214,7 +214,7 @@ def _tables(sources: Sequence[Any], options: ReadOptions) -> list[Table]:
     numeric = _numeric(headers[0].names, heads[0][headers[0].first :], options)
     parts = list(zip(sources, heads, headers, strict=True))
     tables = [_table(*part, numeric, options.decimal) for part in parts]
-    if len({frozenset(name for name in numeric if _is_read_as_text(table, name)) for table in tables}) > 1:
+    if len({_read_as_text(table) & numeric for table in tables}) > 1:
         tables = [_table(*part, (), options.decimal) for part in parts]
     if "decimal" not in options.model_fields_set and _may_separate_thousands(parts, tables, numeric):
         refuse_thousands([_table(*part, (), ".") for part in parts], numeric, sources[0].separator == ";")
@@ -234,8 +234,8 @@ def _may_separate_thousands(parts: Sequence[Any], tables: list[Table], numeric: 
     )
 
 
-def _is_read_as_text(table: Table, name: str) -> bool:
-    return name in table.names and is_text(table.cells[table.names.index(name)])
+def _read_as_text(table: Table) -> frozenset[str]:
+    return frozenset(compress(table.names, map(is_text, table.cells)))
 
 
 def _header(source: Any, head: list[Record], options: ReadOptions, train: Header | None) -> Header:
