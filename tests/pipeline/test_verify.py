@@ -1,11 +1,13 @@
 import hashlib
 import json
 import shutil
+from pathlib import Path
+from statistics import mean, stdev
 
 import pandas as pd
 import pytest
 
-from boundlab.reproduction.differences import TOLERANCE, differences
+from boundlab.reproduction.differences import TOLERANCE, compare, differences
 from boundlab.reproduction.documents import check_against_tables, lost_or_altered
 from tests.pipeline.studies import call, replace_in, run, small_study, write
 
@@ -112,6 +114,39 @@ def test_another_kind_of_machine_is_allowed_the_tolerance(done, factor, status):
     said = verify(done, "--all", status=status)
     assert "to within 0.001 of each quantity's size, since they come from other cpus" in said
     assert ("runs.csv, line 9: gap is" in said) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("model", "column", "elsewhere", "explained"),
+    [
+        ("sgd", "test_objective", {"cpus": ["another"]}, True),
+        ("sgd", "test_objective", {"libraries": {}}, True),
+        ("sgd", "test_objective", {}, False),
+        ("sgd", "gap", {"cpus": ["another"]}, False),
+        ("minimiser", "test_objective", {"cpus": ["another"]}, False),
+    ],
+)
+def test_rounding_is_named_only_where_it_can_be_the_cause_and_never_passes(
+    tmp_path, model, column, elsewhere, explained
+):
+    fresh = Path(__file__).parents[2] / "results/reference/default"
+    stored = shutil.copytree(fresh, tmp_path / "stored")
+    edit_json(stored / "provenance.json", lambda provenance: provenance.update(elsewhere))
+    runs = pd.read_csv(stored / "runs.csv", dtype=str, keep_default_na=False)
+    cell = runs.index[(runs["model"] == model) & (runs["n"] == "300")]
+    true = list(map(float, runs.loc[cell, column]))
+    runs.loc[cell, column] = [repr(value + 0.02) for value in true]
+    runs.to_csv(stored / "runs.csv", index=False)
+
+    problems = compare(stored, fresh, None, whole=True)[0]
+    assert problems[0].startswith(f"runs.csv, line {cell[0] + 2}: {column} is")
+    assert ("round differently" in " ".join(problems)) == explained
+    if explained:
+        assert "round differently" in problems[-2]
+        assert problems[-1] == (
+            f"runs.csv, from line {cell[0] + 2}: the mean test_objective of “sgd” is {mean(true) + 0.02:.4g}, and "
+            f"recomputing gives {mean(true):.4g}; the repeats' standard deviation is {stdev(true):.2g}"
+        )
 
 
 @pytest.mark.parametrize(

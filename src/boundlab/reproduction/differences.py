@@ -1,7 +1,8 @@
 """Where stored tables differ from the same tables computed again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +67,12 @@ def compare(
     `random` names the users' bounds that draw random numbers.
     """
     old, new = read_provenance(stored), read_provenance(fresh)
-    other = [key for key in ("cpus", "libraries") if old.get(key) != new.get(key)]
+    machine = [key for key in ("cpus", "libraries") if old.get(key) != new.get(key)]
     earlier = _EarlierVersion(old, new, random) if has_other_code(old, new) else None
-    if earlier:
-        other.append("code")
+    other = [*machine, "code"] if earlier else machine
     if tolerance is None:
         tolerance = TOLERANCE if other else 0.0
-    problems, counts = [], []
+    problems, counts, unsteady = [], [], []
     evaluated = read_table(fresh, "bounds", new)
     tested = evaluated.groupby("experiment")["n_test"].min()
     for name, file in FILES.items():
@@ -86,6 +86,9 @@ def compare(
         else:
             found, compared = differences(before, after, tolerance, tested), len(before)
         problems += [f"{file}{each}" for each in found]
+        if name == "runs" and found and machine and len(before) == len(after):
+            cells = islice(_unsteady_cells(before, after, new, tolerance), _MOST_SHOWN)
+            unsteady = [f"{file}{each}" for each in cells]
         if compared:
             counts.append(f"{compared:,} rows of {file}")
     if not earlier:
@@ -95,12 +98,35 @@ def compare(
             for bound in old["bounds"]
             if bound["name"] in used and bound not in new["bounds"]
         ]
+    if unsteady:
+        problems.append(
+            f"{FILES['runs']} comes from other {' and '.join(machine)}, which round differently. Training can amplify "
+            "that, as it does for a network, so a difference in these cells need not be a mistake:"
+        )
+        problems += unsteady
     improved = earlier.notes() if earlier else []
     if not (counts or problems):
         raise InputError(" ".join([f"{stored} holds no row that can be compared.", *improved]))
     how = f"to within {tolerance:.2g} of each quantity's size" if tolerance else "digit for digit"
     why = f", since they come from other {' and '.join(other)}" if other and tolerance else ""
     return problems, [f"compared {', '.join(counts)} {how}{why}.", *improved]
+
+
+def _unsteady_cells(
+    before: pd.DataFrame, after: pd.DataFrame, new: Provenance, tolerance: float
+) -> Iterator[str]:
+    """Figures to judge each cell by whose training ended elsewhere. Rounding does not move an exact minimiser."""
+    iterative = [name for name, model in new.get("models", {}).items() if model.get("solver") != "exact"]
+    names = _names(after, _naming_columns(after, new))
+    for rows in names.groupby(names, sort=False).indices.values():
+        stored, again = (table.iloc[rows][["model", "repeat", "test_objective"]] for table in (before, after))
+        if (model := again["model"].iloc[0]) in iterative and differences(stored, again, tolerance):
+            then, now = stored["test_objective"], again["test_objective"]
+            spread = f"; the repeats' standard deviation is {now.std():.2g}" if len(rows) > 1 else ""
+            yield (
+                f", from line {stored.index[0] + 2}: the mean test_objective of “{model}” is {then.mean():.4g}, "
+                f"and recomputing gives {now.mean():.4g}{spread}"
+            )
 
 
 class _EarlierVersion:
@@ -218,13 +244,17 @@ def _redesigned(old: Provenance) -> list[str]:
 
 def _sampled(before: pd.DataFrame, after: pd.DataFrame, new: Provenance) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows of the recomputed cells. A rate is scaled to its whole series, so it is left out."""
-    swept = (column for columns in sweeps(new).values() for column in columns)
-    cell = [each for each in dict.fromkeys([*CELL, *swept]) if each in before]
+    cell = _naming_columns(before, new)
     rates = [bound["name"] for bound in new["bounds"] if bound["status"] == "rate"]
     pair = [rows_of_cells(table, after, cell) for table in (before, after)]
     before, after = (table[~table["bound"].isin(rates)] if "bound" in table else table for table in pair)
     # Whether a bound could be tested depends on the other cells, with which its runs are pooled.
     return before.drop(columns="untested", errors="ignore"), after.drop(columns="untested", errors="ignore")
+
+
+def _naming_columns(table: pd.DataFrame, provenance: Provenance) -> list[str]:
+    swept = (column for columns in sweeps(provenance).values() for column in columns)
+    return [each for each in dict.fromkeys([*CELL, *swept]) if each in table]
 
 
 def rows_of_cells(table: pd.DataFrame, sample: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
