@@ -7,8 +7,9 @@ from statistics import mean, stdev
 import pandas as pd
 import pytest
 
-from boundlab.reproduction.differences import TOLERANCE, compare, differences
+from boundlab.reproduction.differences import TOLERANCE, Leeway, compare, differences
 from boundlab.reproduction.documents import check_against_tables, lost_or_altered
+from boundlab.storage import sha256
 from tests.pipeline.studies import call, replace_in, run, small_study, write
 
 
@@ -116,6 +117,35 @@ def test_another_kind_of_machine_is_allowed_the_tolerance(done, factor, status):
     assert ("runs.csv, line 9: gap is" in said) == bool(status)
 
 
+@pytest.mark.slow
+@pytest.mark.heavy
+def test_a_solver_that_stopped_elsewhere_on_another_machine_is_allowed_that_and_no_more(tmp_path):
+    """The stored tables come from a solver that went a little further, as other rounding can make it."""
+    svm = {"loss": "hinge", "lambda": 0.1, "solver": "exact"}
+    study = small_study(models=["svm"], repeats=5, sweep={"n": [600]}, complexity=[])
+    study["experiments"]["sizes"]["bounds"] = ["stability_gap", "stability_gap_inexact"]
+    for folder, model in [(tmp_path / "there", svm | {"tolerance": 4e-7}), (here := tmp_path / "here", svm)]:
+        write(folder, study | {"models": {"svm": model}})
+        run(folder)
+    provenance = json.loads((here / "results/small/provenance.json").read_bytes())
+    provenance["tables"]["metrics.json"] = "other"
+    shutil.rmtree(here / "results")
+    (reference := here / "reference/small").mkdir(parents=True)
+
+    def said(status, cpus=("another",), **factors):
+        bounds = pd.read_csv(tmp_path / "there/results/small/bounds.csv")
+        bounds["value"] *= bounds["bound"].map(factors).fillna(1)
+        bounds.to_csv(reference / "bounds.csv", index=False)
+        provenance["tables"]["bounds.csv"] = sha256(reference / "bounds.csv")
+        (reference / "provenance.json").write_text(json.dumps(provenance | {"cpus": cpus}))
+        return verify(here, "--all", "--tolerance", TOLERANCE, status=status)
+
+    assert "as much as a stricter solver moves it" in said(0)
+    assert "line 3: value is" in said(1, cpus=provenance["cpus"])
+    forged = said(1, stability_gap=0.99, stability_gap_inexact=0.85)
+    assert "line 2: value is" in forged and "line 3: value is" in forged
+
+
 @pytest.mark.parametrize(
     ("model", "column", "elsewhere", "explained"),
     [
@@ -164,7 +194,7 @@ def test_rounding_is_named_only_where_it_can_be_the_cause_and_never_passes(
 def test_the_tolerance_is_a_share_of_each_quantity_or_one_example(column, stored, stands):
     cell = {"experiment": "e", "n": 1000, "repeat": range(3), "seed": [10**9, 1, 2]}
     runs = pd.DataFrame(cell | {"gap": [0.02, 0.01, 0.0], "train_error": 0.1, "test_error": 0.2})
-    found = differences(runs.assign(**{column: stored}), runs, TOLERANCE, pd.Series({"e": 10_000}))
+    found = differences(runs.assign(**{column: stored}), runs, Leeway(TOLERANCE, pd.Series({"e": 10_000})))
     assert (found == []) == stands
 
 

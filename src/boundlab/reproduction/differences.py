@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,16 @@ class Verdict:
         self.notes += [f"{folder}: {note}" for note in notes]
 
 
+class Leeway(NamedTuple):
+    """What decides how far a stored number may lie from the recomputed one; see `_allowance`."""
+
+    tolerance: float
+    tested: pd.Series | None = None
+    """The fewest test examples of each experiment."""
+    moved: pd.DataFrame | None = None
+    """How far a stricter solver moves the recomputed numbers, under their rows' index."""
+
+
 def has_other_code(old: Provenance, new: Provenance) -> bool:
     return (old["format"], old.get("code", {}).get("digest")) != (
         new["format"],
@@ -59,15 +69,32 @@ def has_other_code(old: Provenance, new: Provenance) -> bool:
     )
 
 
+def other_machine(old: Provenance, new: Provenance) -> list[str]:
+    """What differs that decides how numbers are rounded."""
+    return [key for key in ("cpus", "libraries") if old.get(key) != new.get(key)]
+
+
+def exact_models(provenance: Provenance) -> list[str]:
+    models = provenance.get("models", {})
+    return [name for name, model in models.items() if model.get("solver") == "exact" and "tolerance" in model]
+
+
 def compare(
-    stored: Path, fresh: Path, tolerance: float | None, *, whole: bool, random: Collection[str] = ()
+    stored: Path,
+    fresh: Path,
+    tolerance: float | None,
+    *,
+    whole: bool,
+    random: Collection[str] = (),
+    stricter: Path | None = None,
 ) -> tuple[list[str], list[str]]:
     """The problems of the stored tables, and notes on the comparison. Unless `whole`, `fresh` has only some cells.
 
-    `random` names the users' bounds that draw random numbers.
+    `random` names the users' bounds that draw random numbers. `stricter` has the cells of `fresh` from a more accurate
+    exact solver, and a stored number may differ by as much again as that moves it.
     """
     old, new = read_provenance(stored), read_provenance(fresh)
-    machine = [key for key in ("cpus", "libraries") if old.get(key) != new.get(key)]
+    machine = other_machine(old, new)
     earlier = _EarlierVersion(old, new, random) if has_other_code(old, new) else None
     other = [*machine, "code"] if earlier else machine
     if tolerance is None:
@@ -79,12 +106,14 @@ def compare(
         if (name in SUMMARIES and (tolerance or earlier or not whole)) or not (stored / file).exists():
             continue  # a reference holds only some of the tables
         before, after = read_table(stored, name, old), read_table(fresh, name, new)
+        moved = _moved(after, read_table(stricter, name), new) if stricter else None
+        leeway = Leeway(tolerance, tested, moved)
         if not whole:
             before, after = _sampled(before, after, new)
         if earlier:
-            found, compared = earlier.differences(name, before, after, tolerance, tested)
+            found, compared = earlier.differences(name, before, after, leeway)
         else:
-            found, compared = differences(before, after, tolerance, tested), len(before)
+            found, compared = differences(before, after, leeway), len(before)
         problems += [f"{file}{each}" for each in found]
         if name == "runs" and found and machine and len(before) == len(after):
             cells = islice(_unsteady_cells(before, after, new, tolerance), _MOST_SHOWN)
@@ -109,18 +138,38 @@ def compare(
         raise InputError(" ".join([f"{stored} holds no row that can be compared.", *improved]))
     how = f"to within {tolerance:.2g} of each quantity's size" if tolerance else "digit for digit"
     why = f", since they come from other {' and '.join(other)}" if other and tolerance else ""
-    return problems, [f"compared {', '.join(counts)} {how}{why}.", *improved]
+    solver = (
+        "the exact solver can stop elsewhere on another machine, so a number of its models could also differ by as "
+        "much as a stricter solver moves it."
+    )
+    return problems, [f"compared {', '.join(counts)} {how}{why}.", *([solver] if stricter else []), *improved]
+
+
+def _moved(table: pd.DataFrame, stricter: pd.DataFrame, new: Provenance) -> pd.DataFrame:
+    """How far each number of an exact model is from that in `stricter`, at most over the repeats of its cell."""
+
+    def named(rows: pd.DataFrame, *more: str) -> pd.Series:
+        return _names(rows, [*_naming_columns(rows, new), *(each for each in more if each in rows)])
+
+    def numbers(rows: pd.DataFrame) -> pd.DataFrame:
+        names = named(rows, "bound", "repeat")
+        return rows.select_dtypes("number").set_axis([names, names.groupby(names).cumcount()])
+
+    table = table[table["model"].isin(exact_models(new))]
+    own = numbers(table)
+    change = (own - numbers(stricter).reindex_like(own)).abs().set_axis(table.index)
+    return change.where(np.isfinite(change), 0).groupby(named(table, "bound")).transform("max")
 
 
 def _unsteady_cells(
     before: pd.DataFrame, after: pd.DataFrame, new: Provenance, tolerance: float
 ) -> Iterator[str]:
-    """Figures to judge each cell by whose training ended elsewhere. Rounding does not move an exact minimiser."""
-    iterative = [name for name, model in new.get("models", {}).items() if model.get("solver") != "exact"]
+    """For each cell whose training ended elsewhere, figures to judge that by. An exact minimiser stays where it is."""
+    iterative = set(new.get("models", ())).difference(exact_models(new))
     names = _names(after, _naming_columns(after, new))
     for rows in names.groupby(names, sort=False).indices.values():
         stored, again = (table.iloc[rows][["model", "repeat", "test_objective"]] for table in (before, after))
-        if (model := again["model"].iloc[0]) in iterative and differences(stored, again, tolerance):
+        if (model := again["model"].iloc[0]) in iterative and differences(stored, again, Leeway(tolerance)):
             then, now = stored["test_objective"], again["test_objective"]
             spread = f"; the repeats' standard deviation is {now.std():.2g}" if len(rows) > 1 else ""
             yield (
@@ -140,7 +189,7 @@ class _EarlierVersion:
         self._silenced: dict[str, set[str]] = {}
 
     def differences(
-        self, name: str, before: pd.DataFrame, after: pd.DataFrame, tolerance: float, tested: pd.Series
+        self, name: str, before: pd.DataFrame, after: pd.DataFrame, leeway: Leeway
     ) -> tuple[list[str], int]:
         """The differences that no improvement accounts for, and the number of rows that were compared."""
         redefined = migrations.redefined(self._old["format"], name)
@@ -153,9 +202,7 @@ class _EarlierVersion:
             if each not in redefined and (each in SERIES or before[each].notna().any())
         ]
         if "bound" not in before:
-            return differences(before[columns], after.reindex(columns=columns), tolerance, tested), len(
-                before
-            )
+            return differences(before[columns], after.reindex(columns=columns), leeway), len(before)
         columns = [each for each in columns if each not in ("bound", "skipped")]
         found, compared = [], 0
         for bound, rows in before.groupby("bound"):
@@ -163,9 +210,9 @@ class _EarlierVersion:
             declined = self._declined_now(name, str(bound), rows, again)
             rows, again = (table[~_names(table, list(SERIES)).isin(declined)] for table in (rows, again))
             again = again[_names(again, list(SERIES)).isin(set(_names(rows, list(SERIES))))]
-            differing = differences(rows[columns], again.reindex(columns=columns), tolerance, tested)
+            differing = differences(rows[columns], again.reindex(columns=columns), leeway)
             if name == "bounds" and not differing:
-                differing = _other_observations(rows, again, tolerance, tested)
+                differing = _other_observations(rows, again, leeway)
             if differing and self._was_revised(str(bound)):
                 self._revised.add(str(bound))
             elif differing and bound in self._random:
@@ -221,13 +268,11 @@ class _EarlierVersion:
         return notes
 
 
-def _other_observations(
-    old: pd.DataFrame, new: pd.DataFrame, tolerance: float, tested: pd.Series
-) -> list[str]:
+def _other_observations(old: pd.DataFrame, new: pd.DataFrame, leeway: Leeway) -> list[str]:
     """Where a bound gave a number for every run, the mean observation is what it has always been."""
     spoke = (old["value"].notna() & (old["declined"] == 0)).to_numpy()
     columns = ["experiment", "n", "target", "metric", "repeats", "observed"]
-    return differences(old.loc[spoke, columns], new.loc[spoke, columns], tolerance, tested)
+    return differences(old.loc[spoke, columns], new.loc[spoke, columns], leeway)
 
 
 def _redesigned(old: Provenance) -> list[str]:
@@ -263,21 +308,19 @@ def rows_of_cells(table: pd.DataFrame, sample: pd.DataFrame, cell: list[str]) ->
     return table.loc[names[names.isin(set(_names(sample, cell)))].sort_values(kind="stable").index]
 
 
-def differences(
-    old: pd.DataFrame, new: pd.DataFrame, tolerance: float, tested: pd.Series | None = None
-) -> list[str]:
-    """Each starts where a file's name ends. `tested` has the fewest test examples of each experiment."""
+def differences(old: pd.DataFrame, new: pd.DataFrame, leeway: Leeway) -> list[str]:
+    """Each starts where a file's name ends."""
     if len(old) != len(new):
         return [f" has {len(old):,} rows for these cells, but recomputing gives {len(new):,}"]
     found = []
     for column in dict.fromkeys([*old, *new]):
-        if tolerance and column in _REMARKS:
+        if leeway.tolerance and column in _REMARKS:
             continue
         before, after = (frame.reindex(columns=[column])[column] for frame in (old, new))
         same = np.array([_plain(a) == _plain(b) for a, b in zip(before, after, strict=True)], dtype=bool)
-        if tolerance and not same.all() and all(map(pd.api.types.is_numeric_dtype, (before, after))):
+        if leeway.tolerance and not same.all() and all(map(pd.api.types.is_numeric_dtype, (before, after))):
             with np.errstate(invalid="ignore"):
-                same |= abs(_numbers(before) - _numbers(after)) <= _allowance(new, column, tolerance, tested)
+                same |= abs(_numbers(before) - _numbers(after)) <= _allowance(new, column, leeway)
         for row in np.flatnonzero(~same):
             stored, again = before.iloc[row], after.iloc[row]
             found.append(f", line {old.index[row] + 2}: {column} is {stored}, but recomputing gives {again}")
@@ -286,12 +329,13 @@ def differences(
     return found
 
 
-def _allowance(table: pd.DataFrame, column: str, tolerance: float, tested: pd.Series | None) -> np.ndarray:
+def _allowance(table: pd.DataFrame, column: str, leeway: Leeway) -> np.ndarray:
     """How far each stored number of a column may lie from the recomputed one in `table`.
 
     That is the tolerance times the number's size. A gap can lie near 0 by chance, so its size is at least the mean
     size among the repeats of its cell. An error may also differ by one example, which rounding put across a boundary.
     """
+    tolerance, tested, moved = leeway
 
     def numbers(name: str) -> np.ndarray:
         return (
@@ -306,12 +350,15 @@ def _allowance(table: pd.DataFrame, column: str, tolerance: float, tested: pd.Se
         return abs(numbers("value") - numbers("observed")) <= 4 * numbers("slack_std")
     if column in ("seed", "repeat", "unit", *CELL) or pd.api.types.is_bool_dtype(table[column]):
         return np.zeros(len(table))
-    size = np.max([abs(numbers(name)) for name in (column, *_SPREAD_OF.get(column, ()))], axis=0)
+    related = [column, *_SPREAD_OF.get(column, ())]
+    size = np.max([abs(numbers(name)) for name in related], axis=0)
     if "repeat" in table:
         cell = list(table)[: list(table).index("repeat")]
         series = _names(table, [*cell, "bound"] if "bound" in table else cell).to_numpy()
         size = np.maximum(size, pd.Series(size).groupby(series).transform("mean"))
     allowed = tolerance * (size if column == "value" else np.maximum(size, _RESOLUTION))
+    if moved is not None:
+        allowed = allowed + moved.reindex(table.index, columns=related).fillna(0).max(axis=1).to_numpy()
     if tested is None or "n" not in table:
         return allowed
     of_test = 1 / table["experiment"].map(tested).fillna(table["n"]).to_numpy(float)

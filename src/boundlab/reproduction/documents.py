@@ -22,7 +22,7 @@ from boundlab.pipeline.results import (
 )
 from boundlab.pipeline.steps.tables import write_results
 from boundlab.report.build import build
-from boundlab.reproduction.differences import SUMMARIES, differences
+from boundlab.reproduction.differences import SUMMARIES, Leeway, differences
 from boundlab.storage import files_under, read_json, sha256
 from boundlab.tables import migrations
 from boundlab.tables.files import read_provenance, read_tables
@@ -163,11 +163,11 @@ def _wrong_conclusions(folder: Path) -> list[str]:
     problems = [
         f"{FILES[name]}{each}"
         for name in SUMMARIES
-        for each in differences(tables[name][[*again[name]]], again[name], _ROUNDING)
+        for each in differences(tables[name][[*again[name]]], again[name], Leeway(_ROUNDING))
     ]
     (folder / "again").mkdir()
     write_results(folder / "again", {"runs": tables["runs"]}, provenance)
     stored, expected = (pd.json_normalize(read_json(each / _METRICS)) for each in (folder, folder / "again"))
-    if differences(stored, expected, _ROUNDING):
+    if differences(stored, expected, Leeway(_ROUNDING)):
         problems.append(f"{_METRICS} is not what {FILES['runs']} gives")
     return problems

@@ -8,6 +8,8 @@ import tempfile
 import textwrap
 from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +23,19 @@ from boundlab.pipeline.launch import run_workflow
 from boundlab.pipeline.plan import make_plan
 from boundlab.pipeline.results import REFERENCE, are_current
 from boundlab.pipeline.steps import fetch
-from boundlab.reproduction.differences import TOLERANCE, Verdict, compare, has_other_code
+from boundlab.reproduction.differences import (
+    TOLERANCE,
+    Verdict,
+    compare,
+    exact_models,
+    has_other_code,
+    other_machine,
+)
 from boundlab.reproduction.documents import check_against_tables, lost_or_altered
 from boundlab.storage import SCRATCH_PREFIX
 from boundlab.study.location import PIPELINE
 from boundlab.study.study import Study
-from boundlab.tables.files import read_provenance
+from boundlab.tables.files import read_provenance, read_table
 
 #: How an archive's README starts. It goes on to quote the summary.
 README_TITLE = "# The study “{name}”"
@@ -48,15 +57,23 @@ def verify(study: Study, cells: int | None, seed: int | None, cores: int, tolera
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=study.root / WORK) as scratch:
         which = "every cell" if cells is None else f"{cells} cell(s) of each experiment (--seed {seed})"
         verdict.notes.append(f"Recomputed {which} from the raw data.")
-        recomputed: dict[int, Path] = {}
+
+        @cache
+        def recomputed(written: int, stricter_than: Path | None = None) -> Path:
+            again = study.as_written(written)
+            again = _with_stricter_solver(again, stricter_than) if stricter_than else again
+            return _recompute(again, Path(tempfile.mkdtemp(dir=scratch)), cells, seed, cores)
+
         for folder in folders:
-            if (written := read_provenance(folder)["format"]) not in recomputed:
-                place = Path(scratch, str(written))
-                recomputed[written] = _recompute(study.as_written(written), place, cells, seed, cores)
-            shown, fresh = os.path.relpath(folder, study.root), recomputed[written]
-            verdict.add(
-                shown, *compare(folder, fresh, tolerance, whole=cells is None, random=_drawing_bounds())
+            shown, old = os.path.relpath(folder, study.root), read_provenance(folder)
+            new = read_provenance(fresh := recomputed(old["format"]))
+            compared = partial(
+                compare, folder, fresh, tolerance, whole=cells is None, random=_drawing_bounds()
             )
+            problems, notes = compared()
+            if problems and tolerance != 0 and other_machine(old, new) and exact_models(new):
+                problems, notes = compared(stricter=recomputed(old["format"], fresh))
+            verdict.add(shown, problems, notes)
             whole, same_code = folder == study.results, _has_same_code(folder, fresh)
             verdict.add(shown, *check_against_tables(folder, [*folders, fresh], whole, same_code))
     return verdict
@@ -105,6 +122,17 @@ def _has_same_code(stored: Path, fresh: Path) -> bool:
     return not has_other_code(read_provenance(stored), read_provenance(fresh))
 
 
+def _with_stricter_solver(study: Study, results: Path) -> Study:
+    """The study with each exact model's tolerance at a tenth of its largest optimisation error in these results."""
+    errors = read_table(results, "runs").groupby("model")["optimisation_error"].max()
+    models = study.config.models | {
+        name: study.config.models[name] | {"tolerance": float(errors[name]) / 10}
+        for name in exact_models(read_provenance(results))
+        if errors.get(name, 0) > 0
+    }
+    return replace(study, config=study.config.model_copy(update={"models": models}))
+
+
 def _recompute(study: Study, scratch: Path, cells: int | None, seed: int, cores: int) -> Path:
     """The folder of the chosen cells' tables, made with an empty work/."""
     chance = random.Random(seed)
@@ -113,7 +141,6 @@ def _recompute(study: Study, scratch: Path, cells: int | None, seed: int, cores:
         count = min(cells or len(grid), len(grid))
         return [grid[index] for index in sorted(chance.sample(range(len(grid)), count))]
 
-    scratch.mkdir()
     for entry in study.root.iterdir():  # a plug-in may open a file by its relative path
         if entry.name not in (WORK.name, ".snakemake"):
             (scratch / entry.name).symlink_to(entry)
