@@ -123,8 +123,10 @@ def _has_same_code(stored: Path, fresh: Path) -> bool:
 
 
 def _with_stricter_solver(study: Study, results: Path) -> Study:
-    """The study with each exact model's tolerance at a tenth of its largest optimisation error in these results."""
-    errors = read_table(results, "runs").groupby("model")["optimisation_error"].max()
+    """The study with each exact model solved to a tenth of its largest optimisation error in these results."""
+    runs = read_table(results, "runs")
+    scale = runs["train_objective"].clip(lower=1)  # which the solver multiplies its tolerance by
+    errors = (runs["optimisation_error"] / scale).groupby(runs["model"]).max()
     models = study.config.models | {
         name: study.config.models[name] | {"tolerance": float(errors[name]) / 10}
         for name in exact_models(read_provenance(results))
