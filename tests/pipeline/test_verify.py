@@ -1,7 +1,6 @@
 import hashlib
 import json
 import shutil
-from pathlib import Path
 from statistics import mean, stdev
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 from boundlab.reproduction.differences import TOLERANCE, Leeway, compare, differences
 from boundlab.reproduction.documents import check_against_tables, lost_or_altered
 from boundlab.storage import sha256
-from tests.pipeline.studies import call, replace_in, run, small_study, write
+from tests.pipeline.studies import REPOSITORY, call, replace_in, run, small_study, write
 
 
 def verify(folder, *options, status=0):
@@ -159,7 +158,7 @@ def test_a_solver_that_stopped_elsewhere_on_another_machine_is_allowed_that_and_
 def test_rounding_is_named_only_where_it_can_be_the_cause_and_never_passes(
     tmp_path, model, column, elsewhere, explained
 ):
-    fresh = Path(__file__).parents[2] / "results/reference/default"
+    fresh = REPOSITORY / "results/reference/default"
     stored = shutil.copytree(fresh, tmp_path / "stored")
     edit_json(stored / "provenance.json", lambda provenance: provenance.update(elsewhere))
     runs = pd.read_csv(stored / "runs.csv", dtype=str, keep_default_na=False)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boundlab.tables.frames import sweeps
+from boundlab.tables.frames import swept_columns
 from boundlab.tables.schema import CELL
 
 #: The columns of runs.csv that every model has.
@@ -53,7 +53,7 @@ def pooled(means: pd.DataFrame, column: str, by: str) -> pd.DataFrame:
 
 
 def _cell_columns(runs: pd.DataFrame, provenance: Mapping[str, Any]) -> list[str]:
-    swept = [column for columns in sweeps(provenance).values() for column in columns]
+    swept = swept_columns(provenance)
     return [column for column in dict.fromkeys([*CELL, *swept, "checkpoint"]) if column in runs]
 
 

@@ -18,7 +18,7 @@ from boundlab.report import formatting as fmt
 from boundlab.report.figures.spec import current_names, is_listed
 from boundlab.tables import schema
 from boundlab.tables.files import read_provenance, read_table
-from boundlab.tables.frames import Tables, sweeps, typed
+from boundlab.tables.frames import Tables, swept_columns, typed
 from boundlab.tables.identity import tabled
 
 #: The columns that tell one function class from another.
@@ -89,7 +89,7 @@ class ResultsView:
     def _table(self, name: str) -> pd.DataFrame:
         """With a column for every swept key of the study, whether or not it has rows."""
         table = self._source(name)
-        swept = [column for columns in sweeps(self.provenance).values() for column in columns]
+        swept = swept_columns(self.provenance)
         occasional = ["delta", "fixed_point", "worst_upper", "attained"] if name == "complexity" else []
         table = table.reindex(columns=list(dict.fromkeys([*table, *swept, "checkpoint", *occasional])))
         flags = {flag: table[flag].isin([True]) for flag in _FLAGS.get(name, ())}

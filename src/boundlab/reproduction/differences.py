@@ -12,7 +12,7 @@ import pandas as pd
 from boundlab.errors import InputError
 from boundlab.tables import migrations
 from boundlab.tables.files import read_provenance, read_table
-from boundlab.tables.frames import sweeps
+from boundlab.tables.frames import swept_columns
 from boundlab.tables.schema import CELL, FILES, FORMAT, OF_SERIES, SERIES
 
 #: The share of a quantity's size by which it may differ between kinds of machine; see `_allowance`.
@@ -75,6 +75,7 @@ def other_machine(old: Provenance, new: Provenance) -> list[str]:
 
 
 def exact_models(provenance: Provenance) -> list[str]:
+    """The models of the exact solver whose tolerance can be set, which a structured model's cannot."""
     models = provenance.get("models", {})
     return [name for name, model in models.items() if model.get("solver") == "exact" and "tolerance" in model]
 
@@ -298,8 +299,7 @@ def _sampled(before: pd.DataFrame, after: pd.DataFrame, new: Provenance) -> tupl
 
 
 def _naming_columns(table: pd.DataFrame, provenance: Provenance) -> list[str]:
-    swept = (column for columns in sweeps(provenance).values() for column in columns)
-    return [each for each in dict.fromkeys([*CELL, *swept]) if each in table]
+    return [each for each in dict.fromkeys([*CELL, *swept_columns(provenance)]) if each in table]
 
 
 def rows_of_cells(table: pd.DataFrame, sample: pd.DataFrame, cell: list[str]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from boundlab.errors import InputError
 from boundlab.tables import migrations
-from boundlab.tables.frames import Tables, typed
+from boundlab.tables.frames import Tables, swept_columns, typed
 from boundlab.tables.identity import swept_column, tabled
 from boundlab.tables.schema import FILES, FORMAT, TABLES, TEXT, columns_of
 
@@ -75,7 +75,7 @@ def read_table(folder: Path, name: str, provenance: Mapping[str, Any] | None = N
     """One table, with every column of today's format. Only a blank entry is missing, and names stay text."""
     provenance = provenance or read_provenance(folder)
     written, path = provenance["format"], Path(folder, FILES[name])
-    swept = [column for keys in provenance["swept"].values() for column in keys.values()]
+    swept = swept_columns(provenance)
     if name in migrations.absent(written):
         return typed(name, pd.DataFrame(), swept)
     kinds = columns_of(name)

@@ -32,6 +32,11 @@ def sweeps(provenance: Mapping[str, Any]) -> dict[str, list[str]]:
     return {name: list(dict.fromkeys(keys.values())) for name, keys in provenance["swept"].items()}
 
 
+def swept_columns(provenance: Mapping[str, Any]) -> list[str]:
+    """The columns that any experiment sweeps."""
+    return [column for columns in sweeps(provenance).values() for column in columns]
+
+
 def _converted(column: pd.Series, kind: str | None) -> pd.Series:
     if column.dtype == _DTYPES.get(kind):
         return column
