@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from boundlab.report.figures import draw, style
+from boundlab.report.figures import draw, style, training
 from boundlab.report.figures.chart import Look, credit
 from boundlab.report.figures.usual import select
 from boundlab.report.frames import ResultsView
@@ -80,6 +80,18 @@ def test_the_gap_is_a_mean_with_its_deviation_and_slope(tmp_path):
         gap.points["upper"] - gap.points["y"], 10 / n * np.linspace(0.8, 1.2, 8).std(ddof=1)
     )
     assert gap.slope.startswith("−1.00 [−1.0")
+
+
+def test_a_model_with_no_excess_is_named_in_the_caption_and_not_in_the_legend(tmp_path):
+    def change(run):
+        return {"excess": np.nan} if run["model"] == "forest" or run["dataset"] == "b" else None
+
+    study = single(tmp_path, SIZES, change, datasets=["a", "b"], models=["sgd", "forest"])
+    chart = training.observed(study, ["gap", "excess"], "n")
+    drawn = [[curve.label for curve in panel.curves] for panel in chart.panels]
+    assert drawn == [["sgd", "forest"], ["sgd"], ["sgd", "forest"]]
+    assert "No excess risk was observed for forest on a, sgd on b and forest on b." in chart.caption
+    assert "or the error of a model that declares no loss" in chart.caption
 
 
 def test_bounds_that_an_experiment_lists_are_drawn_even_if_not_featured(tmp_path):

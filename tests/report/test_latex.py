@@ -1,5 +1,6 @@
 """The LaTeX files, compiled and read back."""
 
+import json
 import random
 import re
 import shutil
@@ -10,9 +11,10 @@ import pytest
 
 from boundlab.report import formatting as fmt
 from boundlab.report import latex as written
+from boundlab.report.build import build
 from boundlab.report.latex import escape
 from boundlab.report.tables import Field, Table
-from tests.report.studies import AWKWARD
+from tests.report.studies import AWKWARD, experiment, write
 
 pytestmark = [
     pytest.mark.slow,
@@ -53,6 +55,22 @@ def test_the_sample_document_compiles_and_names_stay_text(latex):
         assert name in text
     assert "SGD with step 1/(λt + 1), 5 passes" in text
     assert "Overfull" not in done.stdout
+
+
+def test_the_sample_document_holds_many_floats_and_a_figure_taller_than_its_page(tmp_path):
+    sizes = experiment({"n": [30, 100, 300]}, datasets=list("abc"), models=list("defg"))
+    folder = write(tmp_path, {"sizes": sizes})
+    provenance = json.loads((folder / "provenance.json").read_text())
+    figures = {f"shaped{i}": {"y": "gap", "where": {"dataset": "a"}} for i in range(25)}
+    provenance["report"] = {"full": True, "figures": figures | {"tall": {"y": "gap", "height": 20}}}
+    (folder / "provenance.json").write_text(json.dumps(provenance))
+    build(folder)
+    done = run(folder / "latex", "main")
+    assert done.returncode == 0, done.stdout[-3000:]
+    assert "too large" not in done.stdout and "Overfull" not in done.stdout
+    captions = set(re.findall(r"(?:Figure|Table) \d+:", text_of(folder / "latex" / "main.pdf")))
+    files = [*folder.glob("figures/*.pdf"), *folder.glob("latex/tables/*.tex")]
+    assert len(captions) == len(files) > 70
 
 
 def test_figures_and_their_tables_fit_one_column_unscaled_in_embedded_fonts(latex):

@@ -69,6 +69,18 @@ def test_text_stays_on_the_page_and_apart(tmp_path, settings):
         assert_legible(chart)
 
 
+@pytest.mark.slow
+def test_six_panels_with_their_own_legends_leave_room_for_a_caption_on_a_page(tmp_path):
+    def change(run):
+        return {"gap": run["n"] ** (-1 / len(run["dataset"]))}
+
+    datasets, models = ["a", "bb", "ccc"], list("defghi")
+    found = select(single(tmp_path, {"n": [10, 100, 1000]}, change, datasets=datasets, models=models), True)
+    figure = assert_legible(found.charts["e--gap--n"])
+    assert len(figure.axes) == len(figure.findobj(Legend)) == 6
+    assert figure.get_figheight() <= 7.5
+
+
 @pytest.mark.parametrize(
     "keys",
     [

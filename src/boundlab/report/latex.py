@@ -64,12 +64,20 @@ def _environment() -> Environment:
         block_start_string="<%",
         block_end_string="%>",
         comment_start_string="<#",
+        comment_end_string="#>",
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["tex"] = escape
+    environment.filters |= {"tex": escape, "room": _figure_room}
     return environment
+
+
+def _figure_room(figure: dict[str, Any]) -> str:
+    """Options of includegraphics that keep a figure's own size, unless it and its caption overfill the page."""
+    width = min(figure["width"], 6.75)
+    lines = 1 + _ems(figure["title"] + figure["caption"]) / (_TEXT if width > 3.25 else _COLUMN)
+    return f"width={width}in,height={max(8.8 - lines / 6, 3):.1f}in,keepaspectratio"
 
 
 def _parts(tables: list[Table | None]) -> list[Table]:

@@ -28,6 +28,8 @@ from boundlab.report.figures.style import Theme
 from boundlab.report.frames import ResultsView
 
 COLUMN = 3.25
+#: A figure so tall leaves room for its caption in a text height of nine inches.
+_TALLEST = 7.5
 _NARROWEST, _LOWEST = 1.45, 0.6
 _DPI = 200
 
@@ -75,8 +77,8 @@ def laid_out(chart: Chart) -> Figure:
             around[i // columns], 0.16 + under + theme.leading * _lines(ax.get_title())
         )
     foot = _foot(figure, shared or [], sheet.note, theme)
-    if sheet.height:
-        high = max(_LOWEST, (sheet.height - foot - sum(around)) / rows)
+    wanted = sheet.height or min(foot + sum(around) + rows * high, _TALLEST)
+    high = max(_LOWEST, (wanted - foot - sum(around)) / rows)
     figure.set_figheight(height := round(foot + sum(around) + rows * high, 3))
     for ax, panel in zip(figure.axes, chart.panels, strict=True):
         theme.write(ax.yaxis.label, theme.fitted(panel.y_label, high + 0.1, theme.size, 3))

@@ -25,10 +25,11 @@ from boundlab.report.frames import Experiment, View, X, batches, divergence_note
 _MOST_CURVES = 6
 #: An objective or an error tends to a floor, so it gets no slope.
 _POWER_LAWS = ("gap", "excess", "weight_norm")
+_OBJECTIVE = "The objective is the mean loss plus the penalty, or the error of a model that declares no loss."
 _MEANINGS = {
-    "objective": "The objective is the mean loss plus the penalty, or the error of a model that declares no loss.",
-    "gap": "The gap is the test objective minus the training objective.",
-    "excess": "The excess risk is the test objective minus the least that any weights reach.",
+    "objective": [_OBJECTIVE],
+    "gap": [_OBJECTIVE, "The gap is the test objective minus the training objective."],
+    "excess": [_OBJECTIVE, "The excess risk is the test objective minus the least that any weights reach."],
 }
 _PARTS = {
     "excess": ("excess F(w) − F(w*)", Look()),
@@ -64,6 +65,7 @@ def observed(
     found = {quantity: columns for quantity in quantities if (columns := sides(experiment, quantity))}
     rows, series, held = _series(experiment, axis)
     looks: dict[str, int] = {}
+    absent: dict[str, list[str]] = {}
     panels = []
     for view in experiment.views(rows, axis, ["dataset"]):
         named = list(groups(view.rows, series))
@@ -80,13 +82,23 @@ def observed(
                             else Look(place, place)
                         )
                         label = fmt.joined([name, side]) or fmt.metric_name(quantity)
-                        curves.append(_mean_curve(view, cells, column, label, look, fit))
-                panels.append(_panel(view, fmt.metric_name(quantity), curves, fit))
+                        if cells[column].notna().any() or cells["diverged"].any():
+                            curves.append(_mean_curve(view, cells, column, label, look, fit))
+                        else:
+                            where = view.title or fmt.listed(view.categories)
+                            absent.setdefault(column, []).append(f"{name} on {where}" if name else where)
+                if curves:
+                    panels.append(_panel(view, fmt.metric_name(quantity), curves, fit))
     names = [
         fmt.sentences(fmt.listed(reversed(list(columns))), fmt.metric_name(x)) for x, columns in found.items()
     ]
     meanings = [
-        _MEANINGS.get(quantity.removeprefix("test_").removeprefix("train_"), "") for quantity in found
+        sentence
+        for x in found
+        for sentence in _MEANINGS.get(x.removeprefix("test_").removeprefix("train_"), [])
+    ]
+    meanings += [
+        f"No {fmt.metric_name(x)} was observed for {fmt.listed(each)}." for x, each in absent.items()
     ]
     fitted = SLOPES if any(curve.slope for each in panels for curve in each.curves) else ""
     return Chart(
