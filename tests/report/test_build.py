@@ -93,6 +93,13 @@ def test_tables_without_rows_still_give_a_report_and_a_users_file_stays(tmp_path
 
 
 @pytest.mark.slow
+def test_a_study_of_several_models_in_which_every_bound_is_vacuous_gets_its_page(tmp_path):
+    write(tmp_path, {"e": experiment({"n": [30, 100]}, models=list("abcd"))}, laws=["margin", "hidden"])
+    build(tmp_path)
+    assert "all are vacuous" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
 def test_a_large_study_keeps_its_documents_small_and_its_downloads_whole(built, tmp_path, monkeypatch):
     large = Contents(
         single(tmp_path, {"n": list(range(10, 320))}, repeats=2, laws=["tight"]).results, False, {}

@@ -133,8 +133,10 @@ def power(mantissa: str, exponent: int) -> str:
     return f"{mantissa.replace('-', '−')}×{ten}" if mantissa else ten
 
 
-def times(ratio: float) -> str:
+def times(ratio: Any) -> str:
     """A ratio, which reads as 1 only if it is exactly that."""
+    if is_blank(ratio):
+        return MISSING
     digits = next((digits for digits in range(3, 17) if float(f"{ratio:.{digits}g}") != 1), 3)
     return number(ratio, digits)
 
