@@ -1,9 +1,7 @@
-import json
-
 import pytest
 
 from boundlab.report.build import build
-from tests.report.studies import AWKWARD, diverge, experiment, write
+from tests.report.studies import AWKWARD, ask_for_full_report, diverge, experiment, write
 
 
 @pytest.fixture(scope="session")
@@ -19,8 +17,6 @@ def built(tmp_path_factory):
         "labels": {"tight": r"$\sqrt{2}\,G^2/n$ & co"},
         "title": False,
     }
-    provenance = json.loads((folder / "provenance.json").read_text())
-    provenance["report"] = {"full": True, "figures": {"main": main}}
-    (folder / "provenance.json").write_text(json.dumps(provenance))
+    ask_for_full_report(folder, {"main": main})
     build(folder)
     return folder

@@ -130,6 +130,12 @@ def write(folder, experiments, change=None, laws=None, caveats=()):
     return folder
 
 
+def ask_for_full_report(folder, figures):
+    provenance = json.loads((folder / "provenance.json").read_text())
+    provenance["report"] = {"full": True, "figures": figures}
+    (folder / "provenance.json").write_text(json.dumps(provenance))
+
+
 def single(folder, sweep=None, change=None, laws=None, caveats=(), **more):
     written = write(folder, {"e": experiment(sweep, **more)}, change, laws, caveats)
     return ResultsView.read(written).experiment("e")

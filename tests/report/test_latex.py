@@ -1,6 +1,5 @@
 """The LaTeX files, compiled and read back."""
 
-import json
 import random
 import re
 import shutil
@@ -14,7 +13,7 @@ from boundlab.report import latex as written
 from boundlab.report.build import build
 from boundlab.report.latex import escape
 from boundlab.report.tables import Field, Table
-from tests.report.studies import AWKWARD, experiment, write
+from tests.report.studies import AWKWARD, ask_for_full_report, experiment, write
 
 pytestmark = [
     pytest.mark.slow,
@@ -60,10 +59,8 @@ def test_the_sample_document_compiles_and_names_stay_text(latex):
 def test_the_sample_document_holds_many_floats_and_a_figure_taller_than_its_page(tmp_path):
     sizes = experiment({"n": [30, 100, 300]}, datasets=list("abc"), models=list("defg"))
     folder = write(tmp_path, {"sizes": sizes})
-    provenance = json.loads((folder / "provenance.json").read_text())
     figures = {f"shaped{i}": {"y": "gap", "where": {"dataset": "a"}} for i in range(25)}
-    provenance["report"] = {"full": True, "figures": figures | {"tall": {"y": "gap", "height": 20}}}
-    (folder / "provenance.json").write_text(json.dumps(provenance))
+    ask_for_full_report(folder, figures | {"tall": {"y": "gap", "height": 20}})
     build(folder)
     done = run(folder / "latex", "main")
     assert done.returncode == 0, done.stdout[-3000:]

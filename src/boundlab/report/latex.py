@@ -17,6 +17,7 @@ from boundlab.bounds.declaration import CLAIMS
 from boundlab.report import formatting as fmt
 from boundlab.report.comparisons import Row
 from boundlab.report.contents import Contents
+from boundlab.report.figures.paper import COLUMN
 from boundlab.report.frames import CLASS, Experiment, ResultsView, records
 from boundlab.report.tables import Table
 
@@ -27,6 +28,9 @@ _COLUMN, _TEXT, _BETWEEN = 23.3, 46.5, 1.2
 #: Text is wrapped to no less than the first width, and to no more than the second.
 _NARROWEST, _WIDEST = 6.0, 16.0
 _PAGE_LINES = 42
+#: In inches: the room for a figure and its caption on a page of main.tex, and the least height left to the figure.
+_FLOAT_WIDTH, _FLOAT_HEIGHT, _LEAST_HEIGHT = 6.75, 8.8, 3
+_LINES_PER_INCH = 6
 
 
 def render(contents: Contents, figures: list[dict[str, Any]]) -> dict[str, str]:
@@ -42,7 +46,7 @@ def render(contents: Contents, figures: list[dict[str, Any]]) -> dict[str, str]:
         )
         for section in contents.sections
     ]
-    values = {"contents": contents, "general": general, "sections": sections}
+    values = {"contents": contents, "general": general, "sections": sections, "column": COLUMN}
     values |= {"numbers": dict(numbers[:MOST_MACROS]), "complete": len(numbers) <= MOST_MACROS}
     names = ("main.tex", "numbers.tex", "protocol.tex")
     files = {name: _environment().get_template(name).render(values) for name in names}
@@ -75,9 +79,10 @@ def _environment() -> Environment:
 
 def _figure_room(figure: dict[str, Any]) -> str:
     """Options of includegraphics that keep a figure's own size, unless it and its caption overfill the page."""
-    width = min(figure["width"], 6.75)
-    lines = 1 + _ems(figure["title"] + figure["caption"]) / (_TEXT if width > 3.25 else _COLUMN)
-    return f"width={width}in,height={max(8.8 - lines / 6, 3):.1f}in,keepaspectratio"
+    width = min(figure["width"], _FLOAT_WIDTH)
+    lines = 1 + _ems(figure["title"] + figure["caption"]) / (_TEXT if width > COLUMN else _COLUMN)
+    height = max(_FLOAT_HEIGHT - lines / _LINES_PER_INCH, _LEAST_HEIGHT)
+    return f"width={width}in,height={height:.1f}in,keepaspectratio"
 
 
 def _parts(tables: list[Table | None]) -> list[Table]:

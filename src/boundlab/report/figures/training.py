@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -68,25 +69,23 @@ def observed(
     absent: dict[str, list[str]] = {}
     panels = []
     for view in experiment.views(rows, axis, ["dataset"]):
-        named = list(groups(view.rows, series))
+        named, where = list(groups(view.rows, series)), view.title or fmt.listed(view.categories)
         for quantity, columns in found.items():
             fit = slopes and quantity in _POWER_LAWS
             for batch in batches(named, _MOST_CURVES // len(columns)):
                 curves = []
-                for name, cells in batch:
-                    for side, column in columns.items():
-                        place = looks.setdefault(name, len(looks))
-                        look = (
-                            Look(place, place, "dashed", hollow=True)
-                            if side == "training"
-                            else Look(place, place)
-                        )
-                        label = fmt.joined([name, side]) or fmt.metric_name(quantity)
-                        if cells[column].notna().any() or cells["diverged"].any():
-                            curves.append(_mean_curve(view, cells, column, label, look, fit))
-                        else:
-                            where = view.title or fmt.listed(view.categories)
-                            absent.setdefault(column, []).append(f"{name} on {where}" if name else where)
+                for (name, cells), (side, column) in product(batch, columns.items()):
+                    place = looks.setdefault(name, len(looks))
+                    if cells[column].isna().all() and not cells["diverged"].any():
+                        absent.setdefault(column, []).append(f"{name} on {where}" if name else where)
+                        continue
+                    look = (
+                        Look(place, place, "dashed", hollow=True)
+                        if side == "training"
+                        else Look(place, place)
+                    )
+                    label = fmt.joined([name, side]) or fmt.metric_name(quantity)
+                    curves.append(_mean_curve(view, cells, column, label, look, fit))
                 if curves:
                     panels.append(_panel(view, fmt.metric_name(quantity), curves, fit))
     names = [
